@@ -101,15 +101,26 @@ impl Thrice {
     }
 
     pub fn command(&self, words: &[&str]) -> Command {
-        let binary = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("thrice");
-        assert!(binary.exists(), "{} is not built; run `cargo xtask test`", binary.display());
+        // Tests lie one folder below it, and the benchmark beside it.
+        let own = std::env::current_exe().unwrap();
+        let binary =
+            own.ancestors().take(3).map(|folder| folder.join("thrice")).find(|path| path.is_file());
+        let binary = binary.expect("thrice is not built; run `cargo xtask test`");
         let mut command = self.program(binary);
         command.args(words);
         command
     }
 
     pub fn run(&self, words: &[&str]) -> Ran {
-        let done = self.command(words).output().unwrap();
+        self.feed(words, "")
+    }
+
+    /// With `input` on standard input.
+    pub fn feed(&self, words: &[&str], input: &str) -> Ran {
+        let path = self.path(&self.new_name("input"));
+        std::fs::write(&path, input).unwrap();
+        let done = self.command(words).stdin(File::open(&path).unwrap()).output().unwrap();
+        std::fs::remove_file(path).unwrap();
         let [output, errors] =
             [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Ran { status: done.status.code().unwrap_or(-1), output, errors }
@@ -245,6 +256,16 @@ pub struct Running {
 impl Running {
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Lets it end in good order.
+    pub fn stop(&mut self) {
+        self.signal(Signal::SIGTERM);
+        self.wait();
     }
 
     /// What it has printed so far.

@@ -105,7 +105,10 @@ impl History {
                     .filter(|_| rng.bool())
                     .map(|(lesson, head)| format!("{lesson}@{head}"))
                     .collect();
-                json!({"type": "handoff", "lessons": cited})
+                if cited.len() % 2 == 0 {
+                    return json!({"type": "handoff", "lessons": cited});
+                }
+                json!({"type": "handoff", "kind": "holdout", "task": module, "lessons": cited[1..], "withheld": cited[..1]})
             }
             _ => self.outcome(rng, id, module),
         }

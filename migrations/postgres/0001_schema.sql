@@ -61,6 +61,17 @@ CREATE TABLE live_keys (
 );
 CREATE INDEX live_keys_by_lesson ON live_keys (lesson, scope);
 
+-- The same heads, under each stem of their text.
+CREATE TABLE live_words (
+    scope    text COLLATE "C" NOT NULL,
+    stem     text COLLATE "C" NOT NULL,
+    position bigint NOT NULL,
+    weight   bigint NOT NULL,
+    strength bigint NOT NULL,
+    PRIMARY KEY (scope, stem, position)
+);
+CREATE INDEX live_words_by_position ON live_words (position, scope);
+
 CREATE TABLE decided_items (
     scope text COLLATE "C" NOT NULL,
     item  text COLLATE "C" NOT NULL,
@@ -125,7 +136,20 @@ CREATE TABLE revision_totals (
     missed   bigint NOT NULL,
     withheld bigint NOT NULL,
     streak   bigint NOT NULL,
+    shown_tasks    bigint NOT NULL, -- these four count only under a holdout
+    shown_hit      bigint NOT NULL,
+    withheld_tasks bigint NOT NULL,
+    withheld_hit   bigint NOT NULL,
     PRIMARY KEY (scope, lesson, revision)
+);
+
+-- The tasks that a revision's holdout has counted.
+CREATE TABLE trials (
+    scope    text COLLATE "C" NOT NULL,
+    lesson   text COLLATE "C" NOT NULL,
+    revision bigint NOT NULL,
+    task     text COLLATE "C" NOT NULL, -- a digest of its name
+    PRIMARY KEY (scope, lesson, revision, task)
 );
 
 CREATE TABLE pattern_totals (
@@ -245,6 +269,17 @@ CREATE TABLE losses (
     accepted_ms bigint NOT NULL
 );
 
+-- The episode guard. No part of the ledger: a row is deleted a day after its last change. --
+
+CREATE TABLE episodes (
+    scope      text COLLATE "C" NOT NULL,
+    id         text COLLATE "C" NOT NULL,
+    state      text COLLATE "C" NOT NULL,
+    expires_ms bigint NOT NULL,
+    PRIMARY KEY (id, scope)
+);
+CREATE INDEX episodes_by_expiry ON episodes (expires_ms);
+
 -- Access and webhooks -----------------------------------------------------------------------
 
 CREATE TABLE tokens (
@@ -322,7 +357,8 @@ SELECT t.scope, t.lesson, t.revision,
        coalesce((l.event::jsonb -> 'lesson' ->> 'retired')::boolean, false)::int::bigint AS retired,
        thrice_time(coalesce(l.event, l.findings)::jsonb, received_ms) AS published_at,
        l.event::jsonb ->> 'reviewer' AS reviewer, l.event::jsonb -> 'lesson' ->> 'title' AS title, l.event::jsonb -> 'lesson' ->> 'advice' AS advice,
-       t.selected, t.recurred, t.avoided, t.unknown, t.missed, t.withheld, t.streak
+       t.selected, t.recurred, t.avoided, t.unknown, t.missed, t.withheld, t.streak,
+       t.shown_tasks, t.shown_hit, t.withheld_tasks, t.withheld_hit
 FROM revision_totals t
 JOIN revisions r ON r.scope = t.scope AND r.lesson = t.lesson AND r.revision = t.revision
 JOIN ledger l ON l.scope = r.scope AND l.position = r.position;

@@ -72,6 +72,17 @@ CREATE TABLE live_keys (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX live_keys_by_lesson ON live_keys (lesson, scope);
 
+-- The same heads, under each stem of their text.
+CREATE TABLE live_words (
+    scope    TEXT NOT NULL,
+    stem     TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    weight   INTEGER NOT NULL,
+    strength INTEGER NOT NULL,
+    PRIMARY KEY (scope, stem, position)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX live_words_by_position ON live_words (position, scope);
+
 CREATE TABLE decided_items (
     scope TEXT NOT NULL,
     item  TEXT NOT NULL,
@@ -136,7 +147,20 @@ CREATE TABLE revision_totals (
     missed   INTEGER NOT NULL,
     withheld INTEGER NOT NULL,
     streak   INTEGER NOT NULL,
+    shown_tasks    INTEGER NOT NULL, -- these four count only under a holdout
+    shown_hit      INTEGER NOT NULL,
+    withheld_tasks INTEGER NOT NULL,
+    withheld_hit   INTEGER NOT NULL,
     PRIMARY KEY (scope, lesson, revision)
+) STRICT, WITHOUT ROWID;
+
+-- The tasks that a revision's holdout has counted.
+CREATE TABLE trials (
+    scope    TEXT NOT NULL,
+    lesson   TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    task     TEXT NOT NULL, -- a digest of its name
+    PRIMARY KEY (scope, lesson, revision, task)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE pattern_totals (
@@ -256,6 +280,17 @@ CREATE TABLE losses (
     accepted_ms INTEGER NOT NULL
 ) STRICT;
 
+-- The episode guard. No part of the ledger: a row is deleted a day after its last change. --
+
+CREATE TABLE episodes (
+    scope      TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    state      TEXT NOT NULL,
+    expires_ms INTEGER NOT NULL,
+    PRIMARY KEY (id, scope)
+) STRICT;
+CREATE INDEX episodes_by_expiry ON episodes (expires_ms);
+
 -- Access and webhooks -----------------------------------------------------------------------
 
 CREATE TABLE tokens (
@@ -326,7 +361,8 @@ SELECT t.scope, t.lesson, t.revision,
        coalesce(l.event -> 'lesson' ->> 'retired', 0) AS retired,
        coalesce(datetime(coalesce(l.event, l.findings) ->> 'at'), datetime(received_ms / 1000, 'unixepoch')) AS published_at,
        l.event ->> 'reviewer' AS reviewer, l.event -> 'lesson' ->> 'title' AS title, l.event -> 'lesson' ->> 'advice' AS advice,
-       t.selected, t.recurred, t.avoided, t.unknown, t.missed, t.withheld, t.streak
+       t.selected, t.recurred, t.avoided, t.unknown, t.missed, t.withheld, t.streak,
+       t.shown_tasks, t.shown_hit, t.withheld_tasks, t.withheld_hit
 FROM revision_totals t
 JOIN revisions r ON r.scope = t.scope AND r.lesson = t.lesson AND r.revision = t.revision
 JOIN ledger l ON l.scope = r.scope AND l.position = r.position;

@@ -113,6 +113,23 @@ pub struct Handoff {
     pub lessons: Vec<RevisionRef>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<RevisionRef>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<HandoffKind>,
+}
+
+impl Handoff {
+    /// The revisions that a holdout withheld.
+    pub fn held_out(&self) -> impl Iterator<Item = &RevisionRef> {
+        self.withheld.iter().filter(|_| self.kind == Some(HandoffKind::Holdout))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, JsonSchema, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum HandoffKind {
+    /// Chance alone decided which of its lessons were given and which withheld.
+    Holdout,
 }
 
 #[derive(

@@ -12,8 +12,6 @@ use crate::{
     wire::{HANDOFF_STATUSES, OUTCOME_STATUSES, Wire},
 };
 
-const UNKNOWN_FIELD_FIX: &str = "correct its spelling or remove it";
-
 pub fn decode(bytes: &[u8], default_scope: &Scope) -> Result<Event, Rejection> {
     if bytes.len() > EVENT_BYTES_MAX {
         return Err(Rejection::oversized());
@@ -23,17 +21,16 @@ pub fn decode(bytes: &[u8], default_scope: &Scope) -> Result<Event, Rejection> {
 
 /// For an event that an importer made, whose size counts only once its text is clipped.
 pub fn decode_unclipped(bytes: &[u8], default_scope: &Scope) -> Result<Event, Rejection> {
-    let wire = parse::<Wire>(bytes).map_err(|mut fault| {
-        if fault.message.ends_with(UNKNOWN_FIELD_FIX) {
-            fault.message += " (an outcome's `labels` take extras)";
-        }
-        fault
-    });
-    wire?.into_event(default_scope)
+    parse_hinting::<Wire>(bytes, " (an outcome's `labels` take extras)")?.into_event(default_scope)
 }
 
 /// Reads one JSON object. The error names the field and the fix.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Rejection> {
+    parse_hinting(bytes, "")
+}
+
+/// `hint` follows the complaint about an unknown field.
+fn parse_hinting<T: DeserializeOwned>(bytes: &[u8], hint: &str) -> Result<T, Rejection> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     // serde would also fill a struct from an array, by position.
     if !bytes.trim_ascii_start().starts_with(b"{") {
@@ -42,8 +39,8 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Rejection> {
         }));
     }
     serde_json::from_slice(bytes).or_else(|error| match mend_surrogates(bytes) {
-        Some(mended) => parse(&mended),
-        None => Err(syntax_fault(bytes).unwrap_or_else(|| field_fault::<T>(bytes, &error))),
+        Some(mended) => parse_hinting(&mended, hint),
+        None => Err(syntax_fault(bytes).unwrap_or_else(|| field_fault::<T>(bytes, &error, hint))),
     })
 }
 
@@ -74,7 +71,11 @@ fn syntax_fault(bytes: &[u8]) -> Option<Rejection> {
 }
 
 /// Tracking the path is slow, so it is done only once the event is known to be bad.
-fn field_fault<T: DeserializeOwned>(bytes: &[u8], error: &serde_json::Error) -> Rejection {
+fn field_fault<T: DeserializeOwned>(
+    bytes: &[u8],
+    error: &serde_json::Error,
+    hint: &str,
+) -> Rejection {
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
     let path = serde_path_to_error::deserialize::<_, T>(&mut deserializer)
         .err()
@@ -86,7 +87,7 @@ fn field_fault<T: DeserializeOwned>(bytes: &[u8], error: &serde_json::Error) -> 
     let problem = match problem.split_once(',') {
         _ if problem.starts_with("missing field") => format!("{problem}; add it"),
         Some((unknown, _)) if unknown.starts_with("unknown field") => {
-            format!("{unknown}; {UNKNOWN_FIELD_FIX}")
+            format!("{unknown}; correct its spelling or remove it{hint}")
         }
         Some((unknown, _))
             if path.as_deref() == Some("status") && unknown.starts_with("unknown variant") =>

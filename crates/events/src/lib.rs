@@ -26,7 +26,8 @@ mod wire;
 pub use clip::KeyLines;
 pub use digest::{Digest, ShortId};
 pub use event::{
-    Action, Body, Decision, Event, EventType, Evidence, Handoff, HandoffStatus, Mute, Proposal,
+    Action, Body, Decision, Event, EventType, Evidence, Handoff, HandoffKind, HandoffStatus, Mute,
+    Proposal,
 };
 pub use lesson::{Example, Lesson, Surface, Verify};
 pub use names::{EventId, Position, Scope};

@@ -123,6 +123,11 @@ impl Wire {
                 task: self.task.take(),
                 lessons: take(&mut self.lessons),
                 withheld: take(&mut self.withheld),
+                kind: self.kind.take().map(|kind| kind.parse()).transpose().map_err(|_| {
+                    Rejection::invalid(
+                        "`kind` of a handoff can only be `holdout`; correct or remove it",
+                    )
+                })?,
             }),
             EventType::Proposal => Body::Proposal(Proposal {
                 lesson: required("lesson", &mut self.lesson)?,

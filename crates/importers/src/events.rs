@@ -29,10 +29,10 @@ pub fn read<'a>(
 
 pub(crate) fn of_piece(Piece { line, bytes, fault }: Piece, default_scope: &Scope) -> Found {
     let event = fault.map_or_else(|| decode(&bytes, default_scope), Err);
-    Found {
-        line: Some(line),
-        event: event.map_err(|rejection| Refused::new(rejection, &bytes, default_scope)),
-    }
+    Found::new(
+        Some(line),
+        event.map_err(|rejection| Refused::new(rejection, &bytes, default_scope)),
+    )
 }
 
 pub(crate) fn pour(

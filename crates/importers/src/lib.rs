@@ -7,6 +7,7 @@ pub mod events;
 mod files;
 mod formats;
 mod grades;
+pub mod hook;
 mod input;
 mod records;
 mod run;
@@ -24,7 +25,7 @@ pub use files::{Source, sources};
 pub use grades::Grades;
 pub use input::text;
 use regex::bytes::Regex;
-use thrice_events::{Event, Refused, Scope};
+use thrice_events::{Event, Refused, Scope, ShortId};
 pub use timeline::Timeline;
 
 /// What kind of file it is, is told from this much of its start.
@@ -67,6 +68,14 @@ pub struct Found {
     /// Where it begins, in a file that holds many.
     pub line: Option<i64>,
     pub event: Result<Event, Refused>,
+    /// What the [`hook`] may have recorded the same run under.
+    pub marks: Vec<ShortId>,
+}
+
+impl Found {
+    fn new(line: Option<i64>, event: Result<Event, Refused>) -> Self {
+        Self { line, event, marks: Vec::new() }
+    }
 }
 
 /// An error from it ends the reading.

@@ -77,10 +77,10 @@ pub(crate) fn read(
         {
             sink(
                 format,
-                Found {
-                    line: Some(piece.line),
-                    event: Err(Refused::new(rejection, &piece.bytes, options.default_scope)),
-                },
+                Found::new(
+                    Some(piece.line),
+                    Err(Refused::new(rejection, &piece.bytes, options.default_scope)),
+                ),
             )?;
         }
         runs.drain(..).try_for_each(|run| sink(format, run.into_found(options.default_scope)))?;

@@ -23,6 +23,7 @@ pub(crate) struct Run {
     pub line: Option<i64>,
     pub at: Option<Time>,
     pub outcome: Outcome,
+    pub marks: Vec<ShortId>,
 }
 
 impl Run {
@@ -30,7 +31,7 @@ impl Run {
     pub(crate) fn named_by(conversation: &Value, line: i64, outcome: Outcome) -> Self {
         let digest: ShortId = Digest::of(conversation.to_string()).short();
         let id = format!("{}:{digest}", name(outcome.task.as_deref().unwrap_or("run")));
-        Self { id, line: Some(line), at: end_of(outcome.steps()), outcome }
+        Self { id, line: Some(line), at: end_of(outcome.steps()), outcome, marks: Vec::new() }
     }
 
     pub(crate) fn into_found(mut self, scope: &Scope) -> Found {
@@ -50,7 +51,7 @@ impl Run {
                 scope,
             )),
         };
-        Found { line: self.line, event }
+        Found { line: self.line, event, marks: self.marks }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use thrice_events::{Outcome, OutcomeStatus, Step, Time};
+use thrice_events::{Outcome, OutcomeStatus, ShortId, Step, Time};
 
 use crate::run::{Run, end_of, name};
 
@@ -43,6 +43,8 @@ pub(crate) struct Turn {
     /// The agent has spoken last, and no call is under way.
     pub is_at_rest: bool,
     pub is_cancelled: bool,
+    /// Of its prompt and its calls.
+    pub marks: Vec<ShortId>,
 }
 
 impl Turn {
@@ -67,6 +69,7 @@ impl Turn {
             line: Some(self.line),
             at: end_of(outcome.steps()).or(self.began),
             outcome,
+            marks: self.marks,
         })
     }
 }

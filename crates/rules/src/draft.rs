@@ -28,29 +28,25 @@ pub fn excerpt(output: &str) -> &str {
 
 /// The shortest example that has the pattern of this part of `outcome`.
 pub fn example(outcome: &Outcome, item: ItemRef) -> Option<Example> {
-    let (whole, pattern) = match item {
+    let pattern = Pattern::of_item(outcome, item)?;
+    let whole = match item {
         ItemRef::Step(index) => {
-            let step = outcome.steps().get(index)?;
+            let step = &outcome.steps()[index];
             let is_shell = step.command.is_some();
-            let whole = Example {
+            Example {
                 tool: Some(step.tool.clone()).filter(|_| !is_shell),
                 command: step.command.as_deref().map(short_command),
                 name: step.target.clone().filter(|_| !is_shell),
                 output: step.output.clone().unwrap_or_default(),
-            };
-            (whole, Pattern::of_step(step, &Work::of_step(step)))
+            }
         }
         ItemRef::Check(index) => {
-            let check = outcome.checks.get(index)?;
+            let check = &outcome.checks[index];
             let output = check.details.clone().unwrap_or_default();
-            (
-                Example { name: Some(check.name.clone()), output, ..Example::default() },
-                Pattern::of_check(check),
-            )
+            Example { name: Some(check.name.clone()), output, ..Example::default() }
         }
         ItemRef::Observation(index) => {
-            let text = &outcome.observations.get(index)?.text;
-            (Example { output: text.clone(), ..Example::default() }, Pattern::of_statement(text))
+            Example { output: outcome.observations[index].text.clone(), ..Example::default() }
         }
     };
     let key_line = pattern.key_line.as_deref().unwrap_or_default();

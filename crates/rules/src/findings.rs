@@ -11,7 +11,7 @@ use thrice_events::{
     is_default,
 };
 
-use crate::{Derived, Key, Phenotype};
+use crate::{Derived, Key, Phenotype, holdout::Trial};
 
 /// Serialising gives the canonical form. The entry's type says which variant it is.
 #[derive(Clone, PartialEq, Debug, Serialize, JsonSchema)]
@@ -78,6 +78,8 @@ pub struct OutcomeFindings {
     pub verdicts: Vec<Verdict>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub gaps: Gaps,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trials: Vec<Trial>,
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize, JsonSchema)]
@@ -192,6 +194,12 @@ pub struct HandoffFindings {
     pub withheld: Vec<RevisionRef>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub unresolved_citations: i64,
+    /// Under a holdout: a digest of its task or, if it names none, of its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holdout_task: Option<ShortId>,
+    /// Under a holdout: the withheld revisions that exist and were not also given, each once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held_out: Vec<RevisionRef>,
 }
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize, JsonSchema)]

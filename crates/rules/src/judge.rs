@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use thrice_events::{
-    Body, Decision, Handoff, HandoffStatus, Lesson, Outcome, Proposal, Reason, Rejection, Time,
+    Body, Decision, EventId, Handoff, HandoffStatus, Lesson, Outcome, Proposal, Reason, Rejection,
+    Time,
 };
 
 use crate::{
     DecisionFindings, Facts, Failure, Findings, HandoffFindings, MuteFindings, OutcomeFindings,
-    Prepared, ProposalFindings, Published, Terms, failures, matching::match_failures,
-    review::Strike, run::Run, verdicts::verdicts,
+    Prepared, ProposalFindings, Published, Terms, failures, holdout, matching::match_failures,
+    repair::task_key, review::Strike, run::Run, verdicts::verdicts,
 };
 
 /// `facts` must answer the event's wants. Duplicates and authority are the recorder's business.
@@ -22,7 +23,7 @@ pub fn judge(prepared: &Prepared, facts: &Facts) -> Result<Findings, Rejection> 
             Findings::Outcome(Box::new(judge_outcome(outcome, event.at, run, candidates, facts)))
         }
         Body::Evidence(_) => Findings::Evidence {},
-        Body::Handoff(handoff) => Findings::Handoff(resolve_citations(handoff, facts)),
+        Body::Handoff(handoff) => Findings::Handoff(resolve_citations(&event.id, handoff, facts)),
         Body::Proposal(proposal) => {
             Findings::Proposal(admit_proposal(proposal, event.at, terms(), facts)?)
         }
@@ -82,14 +83,21 @@ fn judge_outcome(
         steps: run.steps.len() as i64,
         derived: run.derived,
         phenotypes: run.phenotypes.clone(),
+        trials: handoff
+            .map(|handoff| holdout::trials(handoff, &failures, facts))
+            .unwrap_or_default(),
         failures,
         verdicts,
         gaps,
     }
 }
 
-fn resolve_citations(handoff: &Handoff, facts: &Facts) -> HandoffFindings {
+fn resolve_citations(id: &EventId, handoff: &Handoff, facts: &Facts) -> HandoffFindings {
     let distinct: BTreeSet<_> = handoff.lessons.iter().cloned().collect();
+    let held_out: BTreeSet<_> = handoff
+        .held_out()
+        .filter(|kept| facts.has_revision(kept) && !distinct.contains(kept))
+        .collect();
     let (cited, dangling): (Vec<_>, Vec<_>) =
         distinct.into_iter().partition(|cited| facts.has_revision(cited));
     HandoffFindings {
@@ -97,6 +105,10 @@ fn resolve_citations(handoff: &Handoff, facts: &Facts) -> HandoffFindings {
         cited,
         withheld: handoff.withheld.clone(),
         unresolved_citations: dangling.len() as i64,
+        holdout_task: handoff
+            .kind
+            .map(|_| task_key(handoff.task.as_deref().unwrap_or(id.as_str()))),
+        held_out: held_out.into_iter().cloned().collect(),
     }
 }
 

@@ -1,13 +1,21 @@
 //! The part of judging that needs no history, done before any lock is taken.
 
+use std::collections::BTreeMap;
+
 use thrice_events::{Body, Event, EvidenceRef, Sealed};
 
-use crate::{Failure, Terms, Wants, failures, run::Run};
+use crate::{
+    Failure, Terms, Wants, failures,
+    relevance::{self, Word},
+    run::Run,
+};
 
 pub struct Prepared {
     pub sealed: Sealed,
     /// Of the lesson that the event proposes or publishes.
     pub terms: Option<Terms>,
+    /// Of the same lesson, by stem.
+    pub words: BTreeMap<String, Word>,
     /// Of an outcome: its run, and the parts that are failures if their evidence resolves.
     pub(crate) analysis: Option<(Run, Vec<Failure>)>,
 }
@@ -23,7 +31,8 @@ impl Prepared {
             }
             _ => None,
         };
-        Self { terms: body.lesson().map(Terms::of), analysis, sealed }
+        let words = body.lesson().map(relevance::words).unwrap_or_default();
+        Self { terms: body.lesson().map(Terms::of), words, analysis, sealed }
     }
 
     pub fn event(&self) -> &Event {
@@ -46,8 +55,10 @@ impl Prepared {
                 outcome.observations.iter().for_each(|seen| want_evidence(&seen.evidence, wants));
             }
             Body::Handoff(handoff) => {
-                wants.lessons.extend(handoff.lessons.iter().map(|cited| cited.lesson.clone()));
-                wants.cited.extend(handoff.lessons.iter().cloned());
+                for cited in handoff.lessons.iter().chain(handoff.held_out()) {
+                    wants.lessons.insert(cited.lesson.clone());
+                    wants.cited.insert(cited.clone());
+                }
             }
             Body::Proposal(proposal) => wants.findings.extend(proposal.outcomes.iter().cloned()),
             Body::Decision(decision) => {

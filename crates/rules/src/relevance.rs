@@ -1,8 +1,11 @@
 //! Which lessons bear on a task that has not begun.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
-use bm25::{DefaultTokenizer, SearchEngineBuilder, Tokenizer};
+use bm25::{DefaultTokenizer, EmbedderBuilder, TokenEmbedder, Tokenizer};
 use heck::ToTitleCase;
 use thrice_events::Lesson;
 
@@ -10,7 +13,17 @@ const WIDESPREAD_RUNS_MIN: i64 = 3;
 const WIDESPREAD_PERCENT_MIN: i64 = 10;
 /// One word says what a short heading is about. In a longer text it counts only in company.
 const HEADING_WORDS_MAX: usize = 4;
-const SHARED_WORDS_MIN: usize = 2;
+/// What the strengths of the words that a lesson shares with a plan must add up to. BM25 only
+/// orders lessons: its scores move with the others, so no score can mark a weak match.
+pub const STRENGTH_MIN: i64 = 2;
+/// Fixed, so that a lesson's weights are worked out once.
+const LESSON_WORDS_USUAL: f32 = 30.0;
+/// Scores are whole numbers, so that both databases add them up alike.
+const SCALE: f64 = 1_000.0;
+const STEM_BYTES_MAX: usize = 64;
+// These two bound the work of one brief.
+const PLAN_WORDS_MAX: usize = 200;
+const MENTIONS_MAX: i64 = 4_000;
 
 static ENGLISH: LazyLock<DefaultTokenizer> = LazyLock::new(DefaultTokenizer::default);
 
@@ -24,47 +37,73 @@ static EVERYDAY: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
 });
 
 /// Stems, with identifiers and paths split into their words.
+#[derive(Default)]
 struct Stems;
 
 impl Tokenizer for Stems {
     fn tokenize(&self, text: &str) -> Vec<String> {
         let mut stems = ENGLISH.tokenize(&text.to_title_case());
         stems.retain(|stem| {
-            stem.len() > 1 && stem.contains(char::is_alphabetic) && !EVERYDAY.contains(stem)
+            (2..=STEM_BYTES_MAX).contains(&stem.len())
+                && stem.contains(char::is_alphabetic)
+                && !EVERYDAY.contains(stem)
         });
         stems
     }
 }
 
-/// A failure this frequent may hit any task, whatever its plan says.
-pub fn is_widespread(runs_hit: i64, runs: i64) -> bool {
-    runs_hit >= WIDESPREAD_RUNS_MIN && runs_hit * 100 >= runs * WIDESPREAD_PERCENT_MIN
+impl TokenEmbedder for Stems {
+    type EmbeddingSpace = String;
+
+    fn embed(stem: &str) -> String {
+        stem.to_owned()
+    }
 }
 
-/// The indexes of the lessons that match a plan, best first.
-///
-/// BM25 only orders them. Its scores move with the other lessons, so no score can mark a weak match.
-pub fn matching(plan: &str, lessons: &[Lesson]) -> Vec<usize> {
-    let planned = distinct_stems(plan);
-    let is_strong = |lesson: &Lesson| {
-        let shared = |text: &str| distinct_stems(text).intersection(&planned).count();
-        let short = headings(lesson).filter(|text| distinct_stems(text).len() <= HEADING_WORDS_MAX);
-        short.chain(&lesson.situation).any(|text| shared(text) > 0)
-            || shared(&whole_text(lesson)) >= SHARED_WORDS_MIN
+/// A failure that has hit this many of all `runs` may hit any task, whatever its plan says.
+pub fn widespread_from(runs: i64) -> i64 {
+    WIDESPREAD_RUNS_MIN.max((runs * WIDESPREAD_PERCENT_MIN + 99) / 100)
+}
+
+/// What one stem means to one lesson.
+pub struct Word {
+    /// BM25's term for how much of the lesson it makes up.
+    pub weight: i64,
+    pub strength: i64,
+}
+
+pub fn words(lesson: &Lesson) -> BTreeMap<String, Word> {
+    let short =
+        headings(lesson).map(|text| stems(text)).filter(|stems| stems.len() <= HEADING_WORDS_MAX);
+    let strong: BTreeSet<String> =
+        short.chain(lesson.situation.as_deref().map(stems)).flatten().collect();
+    let embedder = EmbedderBuilder::<Stems, Stems>::with_avgdl(LESSON_WORDS_USUAL).build();
+    let word = |term: bm25::TokenEmbedding<String>| {
+        let strength = if strong.contains(&term.index) { STRENGTH_MIN } else { 1 };
+        (term.index, Word { weight: (f64::from(term.value) * SCALE) as i64, strength })
     };
-    let corpus = lessons.iter().map(whole_text);
-    let mut found = SearchEngineBuilder::<u32, u32, _>::with_tokenizer_and_corpus(Stems, corpus)
-        .build()
-        .search(plan, None);
-    found.sort_by(|one, other| {
-        other.score.total_cmp(&one.score).then(one.document.id.cmp(&other.document.id))
-    });
-    let indexes = found.into_iter().map(|result| result.document.id as usize);
-    indexes.filter(|&index| is_strong(&lessons[index])).collect()
+    embedder.embed(&whole_text(lesson)).0.into_iter().map(word).collect()
 }
 
-fn distinct_stems(text: &str) -> BTreeSet<String> {
+pub fn stems(text: &str) -> BTreeSet<String> {
     Stems.tokenize(text).into_iter().collect()
+}
+
+/// Takes a plan's stems, each with how many of all `lessons` have it. Returns those to look up,
+/// each with BM25's term for its rarity. If there are too many, the commonest tell least.
+pub fn rarities(mut stems: Vec<(String, i64)>, lessons: i64) -> Vec<(String, i64)> {
+    stems.retain(|(_, mentions)| *mentions > 0);
+    stems.sort_by(|(one, ones), (other, others)| (ones, one).cmp(&(others, other)));
+    let (mut chosen, mut sum) = (Vec::new(), 0);
+    for (stem, mentions) in stems.into_iter().take(PLAN_WORDS_MAX) {
+        sum += mentions;
+        if sum > MENTIONS_MAX && !chosen.is_empty() {
+            break;
+        }
+        let rarity = ((lessons as f64 + 1.0) / (mentions as f64 + 0.5)).ln();
+        chosen.push((stem, (rarity * SCALE).ceil() as i64));
+    }
+    chosen
 }
 
 fn headings(lesson: &Lesson) -> impl Iterator<Item = &String> {

@@ -1,12 +1,14 @@
 //! Statistics: what a stretch of a scope's ledger adds to its running totals.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use thrice_events::{EventId, Position, RevisionRef, ShortId, Time};
 
-use crate::{Findings, HandoffFindings, Match, OutcomeFindings, VerdictKind, repair};
+use crate::{
+    Findings, HandoffFindings, Match, OutcomeFindings, VerdictKind, holdout::Arms, repair,
+};
 
 #[derive(Default)]
 pub struct Totals {
@@ -22,6 +24,9 @@ pub struct Totals {
     /// Each handoff's citations until an outcome names it, and from then on 0.
     /// Must start with what is known of the handoffs that the entries are or name.
     pub unlinked: BTreeMap<EventId, i64>,
+    /// The tasks that each revision's holdout has counted. Must start with those of the entries'
+    /// trials that were counted before.
+    pub counted: HashSet<(RevisionRef, ShortId)>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize, JsonSchema)]
@@ -46,6 +51,9 @@ pub struct RevisionTotals {
     pub withheld: i64,
     /// Recurrences since it was last avoided.
     pub streak: i64,
+    /// Answers give its comparison instead.
+    #[serde(skip)]
+    pub arms: Arms,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize, JsonSchema)]
@@ -143,6 +151,12 @@ impl Totals {
 
         if let Some((task, solved)) = outcome.task.as_deref().zip(repair::solved(outcome)) {
             self.task_runs.push((repair::task_key(task), position, solved));
+        }
+
+        for trial in &outcome.trials {
+            if self.counted.insert((trial.lesson.clone(), trial.task)) {
+                self.revisions.entry(trial.lesson.clone()).or_default().arms.add(trial);
+            }
         }
 
         let verdicts = self.add_verdicts(outcome);

@@ -1,9 +1,9 @@
-//! The recorder's indexes of the ledger: revisions, the keys of live heads, and decided items.
+//! The recorder's indexes of the ledger: revisions, the keys and words of live heads, and decided items.
 
 use std::collections::BTreeMap;
 
 use thrice_events::{Position, RevisionRef, Scope};
-use thrice_rules::{Key, Terms};
+use thrice_rules::{Key, Terms, relevance::Word};
 
 use crate::{
     Result, Tx,
@@ -16,6 +16,7 @@ pub struct Publication<'a> {
     pub revision: RevisionRef,
     pub position: Position,
     pub terms: &'a Terms,
+    pub words: &'a BTreeMap<String, Word>,
     pub retired: bool,
 }
 
@@ -28,23 +29,30 @@ pub async fn publish(tx: &mut Tx, publications: &[Publication<'_>]) -> Result<()
 
     let heads: BTreeMap<_, _> =
         publications.iter().map(|new| ((&new.scope, &new.revision.lesson), new)).collect();
-    let lessons = given("scope, lesson", heads.keys().map(|(scope, lesson)| row![scope, lesson]));
-    tx.run_for(
-        lessons,
-        "DELETE FROM live_keys WHERE (lesson, scope) IN (SELECT lesson, scope FROM given)",
-    )
-    .await?;
+    let lessons =
+        || given("scope, lesson", heads.keys().map(|(scope, lesson)| row![scope, lesson]));
+    let drop_keys =
+        "DELETE FROM live_keys WHERE (lesson, scope) IN (SELECT lesson, scope FROM given)";
+    let drop_words = "DELETE FROM live_words WHERE (position, scope) IN
+        (SELECT r.position, r.scope FROM given g CROSS JOIN revisions r WHERE r.scope = g.scope AND r.lesson = g.lesson)";
+    tx.run_for(lessons(), drop_keys).await?;
+    tx.run_for(lessons(), drop_words).await?;
 
-    let mut rows = Vec::new();
-    for head in heads.values().filter(|head| !head.retired) {
-        rows.extend(
-            head.terms
-                .keys
+    let (mut keys, mut words) = (Vec::new(), Vec::new());
+    for Publication { scope, revision, position, terms, words: stems, .. } in
+        heads.values().filter(|head| !head.retired)
+    {
+        keys.extend(
+            terms.keys.iter().map(|key| row![scope, key, revision.lesson, revision.revision]),
+        );
+        words.extend(
+            stems
                 .iter()
-                .map(|key| row![head.scope, key, head.revision.lesson, head.revision.revision]),
+                .map(|(stem, word)| row![scope, stem, position, word.weight, word.strength]),
         );
     }
-    tx.insert("live_keys", given("scope, key, lesson, revision", rows), "").await
+    tx.insert("live_keys", given("scope, key, lesson, revision", keys), "").await?;
+    tx.insert("live_words", given("scope, stem, position, weight, strength", words), "").await
 }
 
 /// The newest revision of each of these lessons that has one.

@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod cursors;
+pub mod episodes;
 mod error;
 pub mod items;
 pub mod ledger;
@@ -14,6 +15,7 @@ pub mod per_scope;
 mod postgres;
 pub mod progress;
 pub mod rejects;
+pub mod relevance;
 mod schema;
 mod sqlite;
 pub mod tasks;

@@ -9,10 +9,11 @@ use crate::{
 };
 
 /// Everything that the projector derives, and a rebuild drops.
-const PROJECTIONS: [&str; 11] = [
+const PROJECTIONS: [&str; 12] = [
     "counters",
     "day_totals",
     "revision_totals",
+    "trials",
     "pattern_totals",
     "pattern_slices",
     "pattern_runs",

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use thrice_events::{EventId, Position, RevisionRef, Scope, ShortId};
-use thrice_rules::totals::{DayTotals, Impact, PatternTotals, RevisionTotals, Totals};
+use thrice_rules::{
+    holdout::{Arm, Arms},
+    totals::{DayTotals, Impact, PatternTotals, RevisionTotals, Totals},
+};
 
 use crate::{
     Result, Tx,
@@ -12,13 +15,25 @@ use crate::{
 };
 
 struct_row!(DayTotals { runs, failed_runs, recurred, avoided });
-struct_row!(RevisionTotals { selected, recurred, avoided, unknown, missed, withheld, streak });
+struct_row!(RevisionTotals {
+    selected,
+    recurred,
+    avoided,
+    unknown,
+    missed,
+    withheld,
+    streak,
+    arms
+});
+struct_row!(Arms { shown, withheld });
+struct_row!(Arm { tasks, hit });
 struct_row!(Impact { runs, occurrences, wasted_ms });
 struct_row!(PatternTotals { template, impact, recovered, first_seen, last_seen });
 
 const DAY: &str = "scope, day, runs, failed_runs, recurred, avoided";
 const REVISION: &str =
-    "scope, lesson, revision, selected, recurred, avoided, unknown, missed, withheld, streak";
+    "scope, lesson, revision, selected, recurred, avoided, unknown, missed, withheld, streak,
+    shown_tasks, shown_hit, withheld_tasks, withheld_hit";
 const PATTERN: &str = "scope, pattern, template, runs, occurrences, wasted_ms, recovered, first_seen_ms, last_seen_ms";
 const SLICE: &str = "scope, dimension, pattern, value, runs, occurrences, wasted_ms";
 
@@ -66,14 +81,18 @@ pub async fn add(tx: &mut Tx, batches: &[(&Scope, &Totals)]) -> Result<()> {
                 new.unknown,
                 new.missed,
                 new.withheld,
-                new.streak
+                new.streak,
+                new.arms.shown.tasks,
+                new.arms.shown.hit,
+                new.arms.withheld.tasks,
+                new.arms.withheld.hit
             ]
         };
         totals.revisions.iter().map(row).collect()
     });
     let merge = adding(
         "scope, lesson, revision",
-        "selected recurred avoided unknown missed withheld",
+        "selected recurred avoided unknown missed withheld shown_tasks shown_hit withheld_tasks withheld_hit",
     ) + ", streak = excluded.streak + CASE WHEN excluded.avoided > 0 THEN 0 ELSE t.streak END";
     tx.insert("revision_totals AS t", given(REVISION, revisions), &merge).await?;
 
@@ -122,6 +141,16 @@ pub async fn add(tx: &mut Tx, batches: &[(&Scope, &Totals)]) -> Result<()> {
     });
     tx.insert("task_runs", given("scope, task, position, solved", attempts), "").await?;
 
+    let counted = rows(|scope, totals| {
+        totals
+            .counted
+            .iter()
+            .map(|(named, task)| row![scope, named.lesson, named.revision, task])
+            .collect()
+    });
+    tx.insert("trials", given("scope, lesson, revision, task", counted), "ON CONFLICT DO NOTHING")
+        .await?;
+
     let links = rows(|scope, totals| {
         totals.unlinked.iter().map(|(id, unlinked)| row![scope, id, unlinked]).collect()
     });
@@ -143,6 +172,18 @@ pub async fn unlinked(
     let sql = "SELECT h.scope, h.handoff, h.unlinked FROM given g CROSS JOIN handoff_links h
         WHERE h.scope = g.scope AND h.handoff = g.handoff";
     tx.rows_for(handoffs, sql).await
+}
+
+/// Those of these tasks that their revision's holdout has counted.
+pub async fn counted(
+    tx: &mut Tx,
+    trials: &[(&Scope, &(RevisionRef, ShortId))],
+) -> Result<Vec<(Scope, (RevisionRef, ShortId))>> {
+    let rows =
+        trials.iter().map(|(scope, (named, task))| row![scope, named.lesson, named.revision, task]);
+    let sql = "SELECT t.scope, t.lesson, t.revision, t.task FROM given g CROSS JOIN trials t
+        WHERE t.scope = g.scope AND t.lesson = g.lesson AND t.revision = g.revision AND t.task = g.task";
+    tx.rows_for(given("scope, lesson, revision, task", rows), sql).await
 }
 
 pub async fn counters(tx: &mut Tx, scope: &Scope) -> Result<BTreeMap<String, i64>> {

@@ -6,7 +6,7 @@ use std::{
     process::{Command, ExitCode},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use xtask::{Servers, cache, programs, project_root};
 
@@ -16,6 +16,11 @@ enum Task {
     /// Run every test, on the servers that THRICE_KAFKA and THRICE_DB name or else on new ones
     Test {
         /// Passed to `cargo test`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
+    /// Measure a release build; `-- --help` lists the parts
+    Bench {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
@@ -30,6 +35,7 @@ enum Task {
 fn main() -> Result<ExitCode> {
     match Task::parse() {
         Task::Test { arguments } => return test(&arguments),
+        Task::Bench { arguments } => return bench(&arguments),
         Task::Tools => programs::for_tests()?,
         Task::Up => up()?,
         Task::Down => down()?,
@@ -56,15 +62,47 @@ fn test(arguments: &[String]) -> Result<ExitCode> {
         cargo(&["build", "--workspace", "--all-targets"]).status()?.success(),
         "the build failed"
     );
+    let mut rust = cargo(&["test", "--workspace", "--no-fail-fast"]);
+    rust.args(arguments);
+    // Arguments pick among the tests in Rust.
+    let scripts = ["clients/test", "helm/test"].into_iter().filter(|_| arguments.is_empty());
+    on_servers(
+        [rust].into_iter().chain(scripts.map(|script| Command::new(project_root().join(script)))),
+    )
+}
+
+fn bench(arguments: &[String]) -> Result<ExitCode> {
+    let build = ["build", "--release", "--package", "thrice", "--package", "thrice-bench"];
+    ensure!(cargo(&build).status()?.success(), "the build failed");
+    let mut bench = Command::new(built("release/thrice-bench")?);
+    bench.args(arguments);
+    on_servers([bench])
+}
+
+/// A path in cargo's target folder, wherever that is.
+fn built(path: &str) -> Result<PathBuf> {
+    Ok(env::current_exe()?
+        .ancestors()
+        .nth(2)
+        .context("xtask lies in a profile's folder")?
+        .join(path))
+}
+
+/// Runs them all, even after one has failed.
+fn on_servers(commands: impl IntoIterator<Item = Command>) -> Result<ExitCode> {
     let are_named = env::var_os("THRICE_KAFKA").is_some()
         && env::var("THRICE_DB").is_ok_and(|db| db.starts_with("postgres"));
     let servers = if are_named { None } else { Some(Servers::start()?) };
-    let variables = servers.iter().flat_map(Servers::variables);
-    let status = cargo(&["test", "--workspace", "--no-fail-fast"])
-        .args(arguments)
-        .envs(variables)
-        .status()?;
-    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let mut code = ExitCode::SUCCESS;
+    for mut command in commands {
+        command
+            .envs(servers.iter().flat_map(Servers::variables))
+            .env("THRICE_BIN", built("debug/thrice")?);
+        if !command.status()?.success() {
+            code = ExitCode::FAILURE;
+        }
+    }
+    Ok(code)
 }
 
 fn record() -> Result<PathBuf> {

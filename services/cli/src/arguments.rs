@@ -12,7 +12,7 @@ use thrice_store::Location;
 use url::Url;
 
 use crate::commands::{
-    import, inbox, ledger, lessons, operate, patterns, rejects, services, tokens,
+    grant, hook, import, inbox, ledger, lessons, operate, patterns, rejects, services, tokens,
 };
 
 /// For an enum of another crate, which does not know clap.
@@ -186,6 +186,16 @@ pub enum Command {
   thrice brief --plan \"$PROMPT\" --task SHOP-41 --json
   thrice brief --error \"$(pytest 2>&1)\" --command pytest")]
     Brief(GetBrief),
+    /// Brief, guard and record Claude Code as it works
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  thrice hook install --scope web
+  thrice hook install --server https://thrice.example.com --scope web --enforce"
+    )]
+    Hook(hook::Command),
+    /// Let a task go on with a call that the guard has stopped
+    Grant(grant::Grant),
     /// Show the scope at a glance
     #[command(after_help = "Examples:
   thrice stats

@@ -6,9 +6,12 @@ use anyhow::{Context as _, Result, bail};
 use clap::{ArgMatches, parser::ValueSource};
 use serde::Serialize;
 use thrice_desk::{
-    Desk, Listing, Order, Page, Paging, Question, ScopeRow, orders::Done, sheet::Sheet,
+    Desk, Listing, Order, Page, Paging, Question, ScopeRow,
+    guard::{GuardAnswer, Signal},
+    orders::Done,
+    sheet::Sheet,
 };
-use thrice_events::Scope;
+use thrice_events::{EventId, Scope};
 use thrice_kafka::Kafka;
 use thrice_recorder::log::Publisher;
 use thrice_store::{Location, Open, Store};
@@ -189,6 +192,14 @@ impl Context {
         }
     }
 
+    /// For an agent, whose token cannot list scopes and whose first task comes before its scope exists.
+    pub async fn agents_scope(&self) -> Result<Scope> {
+        match &self.settings.scope {
+            None if self.settings.server.is_none() && self.has_data() => self.scope().await,
+            named => Ok(named.clone().unwrap_or_default()),
+        }
+    }
+
     pub async fn ask<Q: Question>(&self, scope: &Scope, question: &Q) -> Result<Q::Answer> {
         match self.remote()? {
             Some(remote) => remote.ask(scope, question).await,
@@ -213,6 +224,18 @@ impl Context {
         match self.remote()? {
             Some(remote) => remote.order(scope, order).await,
             None => Ok(order.carry_out(self.desk().await?, scope, reviewer).await?),
+        }
+    }
+
+    pub async fn guard(
+        &self,
+        scope: &Scope,
+        episode: &EventId,
+        signal: impl Signal,
+    ) -> Result<GuardAnswer> {
+        match self.remote()? {
+            Some(remote) => remote.guard(scope, episode, &signal).await,
+            None => Ok(self.desk().await?.guard(scope, episode, signal).await?),
         }
     }
 
@@ -274,7 +297,7 @@ impl Context {
     }
 
     /// `command` as it must be typed to reach the same data.
-    fn command_line(&self, command: &str, scope: Option<&Scope>) -> String {
+    pub fn command_line(&self, command: &str, scope: Option<&Scope>) -> String {
         let mut line = format!("thrice {command}");
         match &self.settings.db {
             Location::File(path) if self.db_typed => {

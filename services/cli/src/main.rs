@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::{arguments::Cli, context::Context};
+use crate::{arguments::Cli, commands::hook, context::Context};
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +27,14 @@ struct Usage(String);
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let matches = Cli::command().get_matches();
+    let matches = match Cli::command().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() && hook::is_meant() => {
+            hook::give_way(error.to_string().trim_start_matches("error: ").trim_end());
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let context = Context::new(cli.settings, &matches);
     let ending = commands::run(cli.command, &context).await;

@@ -5,8 +5,12 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use serde::de::DeserializeOwned;
-use thrice_desk::{Listing, Order, Page, Paging, Question, Request, ScopeRow, orders::Done};
-use thrice_events::Scope;
+use thrice_desk::{
+    Listing, Order, Page, Paging, Question, Request, ScopeRow,
+    guard::{GuardAnswer, Signal},
+    orders::Done,
+};
+use thrice_events::{EventId, Scope};
 use thrice_gateway::{Problem, Results};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(120);
@@ -114,6 +118,16 @@ impl Remote {
 
     pub async fn order(&self, scope: &Scope, order: &impl Order) -> Result<Done> {
         self.call(self.client.post(self.route(scope, order)?).json(order), false).await
+    }
+
+    pub async fn guard<S: Signal>(
+        &self,
+        scope: &Scope,
+        episode: &EventId,
+        signal: &S,
+    ) -> Result<GuardAnswer> {
+        let url = self.url(["scopes", scope.as_str(), "episodes", episode.as_str(), S::ACTION])?;
+        self.call(self.client.post(url).json(signal), false).await
     }
 
     /// One answer for each request that it took: a batch that is too large is sent in halves.

@@ -57,7 +57,7 @@ impl<'a> Figures<'a> {
             // What grows with every run is not needed here.
             if entry.position.0 % SCAN_ENTRIES == 0 {
                 sum.pattern_runs.clear();
-sum.task_runs.clear();
+                sum.task_runs.clear();
                 sum.unlinked.clear();
                 sum.slices.retain(|(of, ..), _| of == dimension || of == "status");
             }

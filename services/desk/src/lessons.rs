@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use thrice_events::{Body, Lesson, Position, RevisionRef, Scope, Time};
-use thrice_rules::totals::RevisionTotals;
+use thrice_rules::{holdout::Comparison, totals::RevisionTotals};
 use thrice_store::{Tx, ledger, lessons};
 
 use crate::{
@@ -34,6 +34,9 @@ pub struct Revision {
     pub lesson: RevisionRef,
     #[serde(flatten)]
     pub record: RevisionTotals,
+    /// Absent unless tasks ran under a holdout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holdout: Option<Comparison>,
     pub published_at: Time,
     /// Who published it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -119,6 +122,7 @@ pub(crate) async fn read(
         revisions.extend(event.body.lesson().map(|lesson| Revision {
             lesson: lesson.reference(),
             record: RevisionTotals::default(),
+            holdout: None,
             published_at: event.at.unwrap_or(full.entry.received),
             reviewer,
             content: lesson.clone(),
@@ -138,6 +142,7 @@ async fn with_records(
     let records = Figures::new(tx, scope, filter, "").await?.revisions().await?;
     for revision in &mut revisions {
         revision.record = records.get(&revision.lesson).copied().unwrap_or_default();
+        revision.holdout = revision.record.arms.compare();
     }
     Ok(revisions)
 }

@@ -11,6 +11,7 @@ mod error;
 pub mod explain;
 mod figures;
 pub mod filter;
+pub mod guard;
 pub mod inbox;
 mod intake;
 pub mod ledger;

@@ -21,7 +21,7 @@ impl Sheet for InboxRow {
 }
 
 impl Sheet for Revision {
-    const COLUMNS: &'static str = "lesson selected recurred avoided unknown missed withheld streak published_at reviewer content/retired content/title content/advice";
+    const COLUMNS: &'static str = "lesson selected recurred avoided unknown missed withheld streak published_at reviewer content/retired content/title content/advice holdout/effect";
 
     fn lines(&self) -> Vec<Value> {
         let mut line = json!(self);

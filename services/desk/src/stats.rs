@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use thrice_events::{Position, RevisionRef, Scope};
 use thrice_rules::{
     Gaps,
+    holdout::Comparison,
     totals::{DayTotals, RevisionTotals},
 };
 use thrice_store::{Tx, items, ledger, progress, rejects, totals};
@@ -54,6 +55,8 @@ pub struct Stats {
     pub phenotypes: BTreeMap<String, i64>,
     /// By streak, then by name.
     pub top_revisions: Vec<RevisionRecord>,
+    /// The revisions that tasks ran with under a holdout, by name.
+    pub holdouts: Vec<Holdout>,
     pub days: BTreeMap<String, DayTotals>,
 }
 
@@ -62,6 +65,13 @@ pub struct RevisionRecord {
     pub lesson: RevisionRef,
     #[serde(flatten)]
     pub record: RevisionTotals,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Holdout {
+    pub lesson: RevisionRef,
+    #[serde(flatten)]
+    pub comparison: Comparison,
 }
 
 impl Request for GetStats {
@@ -91,6 +101,15 @@ impl Question for GetStats {
         let revisions = figures.revisions().await?.into_iter();
         let mut top_revisions: Vec<_> =
             revisions.map(|(lesson, record)| RevisionRecord { lesson, record }).collect();
+        let holdouts = top_revisions
+            .iter()
+            .filter_map(|RevisionRecord { lesson, record }| {
+                record
+                    .arms
+                    .compare()
+                    .map(|comparison| Holdout { lesson: lesson.clone(), comparison })
+            })
+            .collect();
         top_revisions.sort_by_key(|revision| Reverse(revision.record.streak));
         top_revisions.truncate(TOP_REVISIONS_MAX);
 
@@ -121,6 +140,7 @@ impl Question for GetStats {
             derived: family("derived:"),
             phenotypes: family("phenotype:"),
             top_revisions,
+            holdouts,
             days: figures.days().await?,
         })
     }

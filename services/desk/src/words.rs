@@ -1,6 +1,7 @@
 //! Figures, items and lessons as people read them, the same in the terminal and on the pages.
 
 use thrice_events::{Lesson, Subject, Verify};
+use thrice_rules::holdout::{Comparison, Difference};
 use thrice_rules::{
     pattern::Pattern,
     review::{Item, ItemKind, ItemState},
@@ -122,4 +123,19 @@ pub fn gist(command: &str) -> String {
     } else {
         ends
     }
+}
+
+/// The figures behind a holdout's finding.
+pub fn comparison(Comparison { arms, difference, .. }: &Comparison) -> String {
+    let [shown, withheld] = [arms.shown, arms.withheld]
+        .map(|arm| format!("{} of {}", number(arm.hit), count(arm.tasks, "task")));
+    let change = difference.map(|Difference { estimate, low, high }| {
+        let [estimate, low, high] =
+            [estimate, low, high].map(|share| format!("{:+.1}", 100.0 * share));
+        format!(": {estimate} points (95% interval {low} to {high})")
+    });
+    format!(
+        "The failure hit {shown} with the lesson and {withheld} without it{}.",
+        change.unwrap_or_default()
+    )
 }

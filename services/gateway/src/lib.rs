@@ -16,13 +16,14 @@ pub use health::Health;
 pub use limits::Limits;
 pub use problem::Problem;
 pub use server::serve;
-use thrice_desk::Desk;
+use thrice_desk::{Desk, brief::Policy};
 
 struct Gateway {
     desk: Desk,
     intake: api::intake::Intake,
     load: limits::Load,
     metrics: metrics::Metrics,
+    policy: Policy,
     /// Whether browsers reach the pages over HTTPS, so that the cookie must never leave it.
     is_https: bool,
 }
@@ -30,13 +31,20 @@ struct Gateway {
 type Shared = Arc<Gateway>;
 
 /// Must be called inside a runtime.
-pub fn routes(desk: Desk, health: &Health, limits: Limits, is_https: bool) -> Router {
+pub fn routes(
+    desk: Desk,
+    health: &Health,
+    limits: Limits,
+    policy: Policy,
+    is_https: bool,
+) -> Router {
     let intake = api::intake::Intake::start(desk.clone());
     let gateway = Arc::new(Gateway {
         desk,
         intake,
         load: limits::Load::new(limits),
         metrics: metrics::Metrics::new(),
+        policy,
         is_https,
     });
     api::routes()

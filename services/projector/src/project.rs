@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use thrice_events::{EventId, Position, Scope};
+use thrice_events::{EventId, Position, RevisionRef, Scope, ShortId};
 use thrice_rules::{
     Findings, RULES_VERSION,
     review::{self, Cause, Item, Review},
@@ -23,6 +23,7 @@ struct Part {
     entries: Vec<(Entry, Findings)>,
     wants: review::Wants,
     handoffs: HashSet<EventId>,
+    trials: HashSet<(RevisionRef, ShortId)>,
     review: Review,
     totals: Totals,
 }
@@ -79,6 +80,10 @@ async fn read_entries(
         part.cursor.position = entry.position;
         part.wants.add(&entry.id, &findings);
         part.handoffs.extend(handoff_of(&entry.id, &findings).cloned());
+        if let Findings::Outcome(outcome) = &findings {
+            part.trials
+                .extend(outcome.trials.iter().map(|trial| (trial.lesson.clone(), trial.task)));
+        }
         part.entries.push((entry, findings));
     }
     Ok(parts)
@@ -110,6 +115,9 @@ async fn look_up(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
         totals::unlinked(tx, &by_scope(parts, |part| &part.handoffs)).await?
     {
         of(parts, &scope).totals.unlinked.insert(handoff, unlinked);
+    }
+    for (scope, trial) in totals::counted(tx, &by_scope(parts, |part| &part.trials)).await? {
+        of(parts, &scope).totals.counted.insert(trial);
     }
     Ok(())
 }
@@ -146,6 +154,7 @@ impl Part {
             entries: Vec::new(),
             wants: review::Wants::default(),
             handoffs: HashSet::new(),
+            trials: HashSet::new(),
             review: Review::default(),
             totals: Totals::default(),
         }

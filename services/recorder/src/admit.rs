@@ -113,6 +113,7 @@ impl<'a> Admission<'a> {
                 revision,
                 position,
                 terms,
+                words: &prepared.words,
                 retired,
             });
         }

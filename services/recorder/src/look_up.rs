@@ -61,7 +61,9 @@ async fn look_up_events(
     for entry in ledger::entries_by_id(tx, &by_scope(wants, |wants| &wants.findings)).await? {
         let findings = entry.read_findings()?;
         if let Findings::Handoff(handoff) = &findings {
-            of(wants, &entry.scope).cited.extend(handoff.cited.iter().cloned());
+            of(wants, &entry.scope)
+                .cited
+                .extend(handoff.cited.iter().chain(&handoff.held_out).cloned());
         }
         of(books, &entry.scope).facts.findings.insert(entry.id, (entry.position, findings));
     }

@@ -6,15 +6,16 @@ use thrice_events::{Rejection, Step, StepStatus, Time};
 use super::Reader;
 use crate::{
     call::{self, list, text, time, word},
+    hook::mark,
     run::Run,
     transcript::{Calls, Turn},
 };
 
-const AGENT: &str = "claude-code";
+pub(crate) const AGENT: &str = "claude-code";
 
 #[derive(Default)]
-pub(super) struct Transcript {
-    turn: Option<Turn>,
+pub(crate) struct Transcript {
+    pub turn: Option<Turn>,
     /// Whether the turn is a sub-agent's, in a file of its own. Inline, its steps are the turn's.
     is_sub_agents: bool,
 }
@@ -83,6 +84,11 @@ impl Reader for Transcript {
         }
         let Some(turn) = &mut self.turn else { return Ok(()) };
         let had_blocks = take_blocks(&message["content"], at, &mut turn.calls);
+        // A sub-agent's records repeat the id of its parent's prompt.
+        let prompt_id = record["promptId"].as_str().filter(|_| !is_sidechain && !is_result);
+        let call_ids = list(&message["content"]).iter().filter_map(|block| block["id"].as_str());
+        let session = turn.conversation.as_deref().unwrap_or_default();
+        turn.marks.extend(prompt_id.into_iter().chain(call_ids).map(|id| mark(session, id)));
         // Claude Code writes its own notices as replies of this model.
         let model = word(&message["model"]).filter(|model| model != "<synthetic>");
         if is_own && !is_user && message["model"] != "<synthetic>" {

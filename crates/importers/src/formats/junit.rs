@@ -239,6 +239,7 @@ impl Report {
                 ..Outcome::default()
             };
             Run {
+                marks: Vec::new(),
                 id: if index == 0 { id.clone() } else { format!("{id}:{index}") },
                 line: None,
                 at: self.at,
@@ -246,6 +247,6 @@ impl Report {
             }
             .into_found(scope)
         });
-        evidence.into_iter().map(|event| Found { line: None, event: Ok(event) }).chain(runs)
+        evidence.into_iter().map(|event| Found::new(None, Ok(event))).chain(runs)
     }
 }

@@ -1,7 +1,7 @@
 //! One module a format. Unknown records and fields are passed over: these formats change often.
 
 mod atif;
-mod claude_code;
+pub(crate) mod claude_code;
 mod codex;
 pub(crate) mod junit;
 mod mini_swe_agent;

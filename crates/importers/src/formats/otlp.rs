@@ -233,6 +233,7 @@ impl Trace {
             ..self.outcome
         };
         Run {
+            marks: Vec::new(),
             id: name(format!("{trace_id}:{first_span}").trim_end_matches(':')),
             line: Some(self.line),
             at: end_of(outcome.steps()).or(self.ended),

@@ -11,7 +11,7 @@ use crate::{events, read, seeded};
 
 /// Each message as `LINE:ID` or `LINE:REASON`.
 fn brief(input: impl Read) -> String {
-    let brief = |Found { line, event }| {
+    let brief = |Found { line, event, .. }| {
         format!(
             "{}:{}",
             line.unwrap(),

@@ -9,9 +9,9 @@ use std::ops::Range;
 
 use key_line::KeyLine;
 use lines::Rank;
-use thrice_events::{Check, Digest, Example, ShortId, Step, StepStatus};
+use thrice_events::{Check, Digest, Example, Outcome, ShortId, Step, StepStatus};
 
-use crate::work::Work;
+use crate::{ItemRef, work::Work};
 
 /// Stands for the key line of a step that was killed for taking too long.
 pub(crate) const TIMED_OUT: &str = "timed out";
@@ -54,6 +54,25 @@ impl Pattern {
     /// Of text that is the failure itself: an observation, or the name of a check with no details.
     pub fn of_statement(text: &str) -> Self {
         Self::new(key_line::of_message(text), None, None)
+    }
+
+    /// `None` if the outcome has no such part.
+    pub fn of_item(outcome: &Outcome, item: ItemRef) -> Option<Self> {
+        Some(match item {
+            ItemRef::Step(index) => {
+                let step = outcome.steps().get(index)?;
+                Self::of_step(step, &Work::of_step(step))
+            }
+            ItemRef::Check(index) => Self::of_check(outcome.checks.get(index)?),
+            ItemRef::Observation(index) => {
+                Self::of_statement(&outcome.observations.get(index)?.text)
+            }
+        })
+    }
+
+    /// The key line, unless it says little without the work that the template names.
+    pub fn telling_line(&self) -> &str {
+        self.key_line.as_deref().filter(|_| !self.generic).unwrap_or(&self.template)
     }
 
     /// An example is patterned as the step, check or observation that it looks like.

@@ -1,6 +1,8 @@
 //! The rules that read text. Those that read history are tested by the conformance cases.
 
 mod advice;
+mod guard;
+mod holdout;
 mod patterns;
 mod relevance;
 mod shell;

@@ -42,7 +42,7 @@ fn play(events: &[&Value], rng: &mut Rng, batch: usize, projected: i64) -> Thric
 
 /// Every row that the ledger's order decides.
 fn tables(thrice: &Thrice) -> Vec<(&'static str, Vec<String>)> {
-    let names = "heads projected counters day_totals revision_totals pattern_totals pattern_slices pattern_runs task_runs handoff_links tallies conversation_strikes items outbox";
+    let names = "heads projected counters day_totals revision_totals trials pattern_totals pattern_slices pattern_runs task_runs handoff_links tallies conversation_strikes items outbox";
     let rows = |name| {
         let mut rows: Vec<String> = thrice
             .sql(&format!("SELECT * FROM {name}"))

@@ -7,9 +7,17 @@ use super::with_an_item;
 const READERS: &str = "analyst reviewer";
 
 /// Each route, with the roles that it lets in.
-const API: [(&str, &str); 20] = [
+const API: [(&str, &str); 28] = [
     ("POST /v1/events", "agent reviewer"),
     ("POST /v1/scopes/{scope}/brief", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/open", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/ask", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/report", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/note", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/rejection", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/rescope", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/restart", "agent reviewer"),
+    ("POST /v1/scopes/{scope}/episodes/{episode}/grant", "reviewer"),
     ("GET /v1/scopes", READERS),
     ("GET /v1/scopes/{scope}/stats", READERS),
     ("GET /v1/scopes/{scope}/patterns", READERS),
@@ -63,6 +71,7 @@ fn every_route_lets_in_only_its_roles_in_their_scopes() {
             ("{scope}", "web"),
             ("{item}", &item),
             ("{id}", "a1"),
+            ("{episode}", "e"),
             ("{lesson}", "toml"),
             ("{pattern}", pattern.as_str().unwrap()),
         ];
@@ -71,6 +80,11 @@ fn every_route_lets_in_only_its_roles_in_their_scopes() {
             .fold(path.to_owned(), |path, (variable, name)| path.replace(variable, name));
         let body = match path.rsplit('/').next().unwrap() {
             "events" => json!({"type": "outcome", "scope": "web", "id": "new"}),
+            "open" => json!({"turn": "1"}),
+            "ask" => json!({"tool": "bash"}),
+            "report" => json!({"step": {"tool": "bash", "status": "ok"}}),
+            "note" => json!({"text": "a note"}),
+            "grant" => json!({"operation": pattern}),
             "decision" => json!({"action": "resolve"}),
             "mutes" => json!({"subject": item, "muted": true}),
             "lessons" => json!({"lesson": thrice_integration_tests::workload::lesson("lxml", 1)}),

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use thrice_integration_tests::{
-    Fleet, Site, Thrice, wait_for, wait_until,
+    Database, Fleet, Site, Thrice, wait_for, wait_until,
     workload::{lesson, missing, shell, three_failing},
 };
 
@@ -127,4 +127,88 @@ fn failed_attempts_escalate_and_then_hand_over_until_a_success() {
     assert_eq!(thrice.ask(&["brief", "--task", "other"])["attempt"], 1);
     thrice.run(&["brief", "--base-tier", "best"]).assert_refused(1, "escalate");
     thrice.run(&["brief", "--attempt-budget", "3"]).assert_refused(1, "4 or more");
+}
+
+#[test]
+fn a_plan_gets_the_lessons_about_it_and_no_weak_match_on_either_database() {
+    let lessons = [
+        json!({"id": "a", "title": "Migrations need a lock", "advice": "Stop the workers before altering the schema."}),
+        json!({"id": "b", "title": "No module named yaml", "advice": "Install the requirements file first."}),
+        json!({"id": "c", "situation": "Editing PaymentGateway", "advice": "Amounts are in cents."}),
+        json!({"id": "d", "title": "Payment webhooks repeat", "advice": "Store the delivery id."}),
+        json!({"id": "e", "title": "Importing the ABCs from collections is deprecated since Python 3", "advice": "Use the newer path."}),
+    ];
+    let cases = [
+        ("Migrate the orders table", "a"),
+        ("call load_yaml() at start", "b"),
+        ("fix src/payment_gateway.py", "cd"),
+        ("Retry PAYMENT webhooks", "dc"),
+        ("alter the schemas", "a"),
+        ("Document the schema", ""),
+        ("Fix the error in the module's file name", ""),
+        ("Bake 2 loaves of bread", ""),
+        ("Show a collection of photos", ""),
+        ("Replace deprecated imports", "e"),
+        ("Stop the server and open a request", ""),
+        ("", ""),
+    ];
+    let database = Database::default();
+    for thrice in [Thrice::default(), Thrice::default().with("DB", &database.url)] {
+        thrice.import(&lessons.clone().map(|mut lesson| {
+            (lesson["revision"], lesson["cue"]) = (json!(1), lesson["id"].clone());
+            published(lesson)
+        }));
+        for (plan, wanted) in cases {
+            assert_eq!(
+                briefed(&thrice, &["--plan", plan]).concat().replace("@1", ""),
+                wanted,
+                "{plan}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_holdout_counts_each_task_once_and_says_whether_the_lesson_helps() {
+    let site = Site::start(&Thrice::default(), &["serve", "--holdout", "30"]);
+    site.import(&[published(lesson("yaml", 1))]);
+    let token = site.token("reviewer", &[]);
+    let run = |id: String, mut request: Value| {
+        request["plan"] = "Load the YAML".into();
+        let (_, brief) = site.post("/v1/scopes/default/brief", &token, &request);
+        let error = (brief["text"] == "").then(|| missing("yaml"));
+        [
+            brief["handoff"].clone(),
+            json!({"type": "outcome", "id": id, "handoff": brief["handoff"]["id"], "steps": [shell("pytest", error.as_deref())]}),
+        ]
+    };
+    site.import(&run("plain".to_owned(), json!({"task": "t0", "holdout": 0})));
+    assert_eq!(site.ask(&["stats"])["holdouts"], json!([]));
+
+    let runs: Vec<Value> = (0..120)
+        .flat_map(|number| run(format!("o{number}"), json!({"task": format!("t{}", number % 60)})))
+        .collect();
+    site.import(&runs);
+    let found = site.ask(&["stats"])["holdouts"][0].take();
+    let withheld =
+        runs[..120].iter().filter(|event| event["withheld"] == json!(["yaml@1"])).count();
+    assert_eq!(
+        json!([found["effect"], found["shown"], found["withheld"]]),
+        json!(["helps", {"tasks": 60 - withheld, "hit": 0}, {"tasks": withheld, "hit": withheld}])
+    );
+    assert!(site.sign_in(&token).page("/s/default/lessons/yaml").contains("95% interval"));
+    site.text(&["ledger", "verify"]);
+}
+
+#[test]
+fn a_policy_that_makes_no_sense_is_refused_at_start() {
+    for (flag, value, message) in [
+        ("--attempt-budget", "3", "4 or more"),
+        ("--base-tier", "best", "escalate"),
+        ("--holdout", "80", "at most 50"),
+    ] {
+        Thrice::default()
+            .run(&["serve", "--listen", "127.0.0.1:0", flag, value])
+            .assert_refused(2, message);
+    }
 }

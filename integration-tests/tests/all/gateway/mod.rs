@@ -7,6 +7,8 @@ mod browser;
 mod decisions;
 mod description;
 mod events;
+mod guard;
+mod hook;
 mod pages;
 mod remote;
 mod webhooks;

@@ -11,11 +11,7 @@ use crate::{
 
 /// Standard output is the text alone, so that it can go into a prompt as it is.
 pub async fn run(request: GetBrief, context: &Context) -> Result<()> {
-    // An agent's token cannot list scopes, and a scope's first task is briefed before it exists.
-    let scope = match &context.settings.scope {
-        None if context.remote()?.is_none() => context.scope().await?,
-        named => named.clone().unwrap_or_default(),
-    };
+    let scope = context.agents_scope().await?;
     context.print(&context.ask(&scope, &request).await?, |brief| {
         if !brief.text.is_empty() {
             say!("{}", visible(brief.text.trim_end()));

@@ -10,7 +10,7 @@ use clap::Subcommand;
 use thrice_desk::{
     lessons::{GetLesson, ListLessons, Revision},
     orders::{Done, Publish, Retire},
-    words::{describe, number, share},
+    words::{comparison, describe, number, share},
 };
 use thrice_events::{Lesson, RevisionRef, json, limits::EVENT_BYTES_MAX};
 use thrice_rules::totals::RevisionTotals;
@@ -159,7 +159,9 @@ fn list(heads: &[Revision], context: &Context) -> Result<()> {
     context.hint(&format!("lessons show {}", shell_word(&first.lesson.lesson)))
 }
 
-fn show(Revision { lesson, record, published_at, reviewer, content }: &Revision) -> Result<()> {
+fn show(
+    Revision { lesson, record, holdout, published_at, reviewer, content }: &Revision,
+) -> Result<()> {
     heading(&format!("{lesson}{}", if content.retired { " (retired)" } else { "" }))?;
     terminal::block(&content.advice)?;
     let by = reviewer.as_ref().map(|reviewer| format!(" by {reviewer}")).unwrap_or_default();
@@ -189,6 +191,12 @@ fn show(Revision { lesson, record, published_at, reviewer, content }: &Revision)
                 number(record.missed),
                 number(record.withheld)
             ),
+        ),
+        (
+            "Holdout",
+            holdout
+                .map(|found| format!("{}. {}", found.effect, comparison(&found)))
+                .unwrap_or_default(),
         ),
     ];
     facts(describe(content).into_iter().chain(record))

@@ -4,6 +4,8 @@ mod brief;
 mod case;
 mod demo;
 mod explain;
+pub mod grant;
+pub mod hook;
 pub mod import;
 pub mod inbox;
 pub mod ledger;
@@ -21,7 +23,7 @@ use anyhow::Result;
 use crate::{Ending, Usage, arguments::Command, context::Context};
 
 pub async fn run(command: Command, context: &Context) -> Result<Ending> {
-    if context.settings.csv && !command.has_csv() {
+    if context.settings.csv && !command.has_csv() && !matches!(command, Command::Hook(_)) {
         return Err(Usage("--csv goes with stats, patterns, inbox list, lessons list and rejects; use --json here".to_owned()).into());
     }
     match command {
@@ -30,6 +32,8 @@ pub async fn run(command: Command, context: &Context) -> Result<Ending> {
         Command::Rejects(arguments) => return rejects::run(arguments, context).await,
         Command::Demo => demo::run(context).await,
         Command::Brief(request) => brief::run(request, context).await,
+        Command::Hook(command) => hook::run(command, context).await,
+        Command::Grant(arguments) => grant::run(arguments, context).await,
         Command::Stats(query) => stats::run(query, context).await,
         Command::Patterns(arguments) => patterns::run(arguments, context).await,
         Command::Inbox(command) => inbox::run(command, context).await,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use thrice_desk::{
     stats::{GetStats, Stats},
-    words::{count, duration, number, share},
+    words::{comparison, count, duration, number, share},
 };
 
 use super::lessons::{RECORD_TITLES, record_cells};
@@ -84,6 +84,14 @@ fn show(stats: &Stats, is_filtered: bool, context: &Context) -> Result<()> {
             .take(REVISIONS_SHOWN)
             .map(|top| record_cells(&top.lesson, &top.record));
         table(&RECORD_TITLES, rows)?;
+    }
+    if !stats.holdouts.is_empty() {
+        heading("Holdouts")?;
+        let rows = stats.holdouts.iter().map(|holdout| {
+            let found = &holdout.comparison;
+            vec![holdout.lesson.to_string(), found.effect.to_string(), comparison(found)]
+        });
+        table(&["*", "", "*"], rows)?;
     }
     let gaps: Vec<_> = stats.coverage().into_iter().filter(|gap| gap.count > 0).collect();
     if !gaps.is_empty() {

@@ -1,5 +1,6 @@
 //! The lessons that an agent should read, before a task or after an error.
 
+mod policy;
 mod relevant;
 mod repair;
 
@@ -9,18 +10,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use thrice_events::{
-    Lesson, RevisionRef, Scope, SentEvent, Surface, Verify,
+    HandoffKind, Lesson, RevisionRef, Scope, SentEvent, Surface, Verify,
     clean::clean,
     limits::{LINE_BYTES_MAX, TEXT_BYTES_MAX},
 };
-use thrice_rules::repair::{Ladder, Tier};
+use thrice_rules::holdout::withholds;
 use thrice_store::Tx;
 
-pub use self::repair::{FailedAttempt, Repair};
+pub use self::{
+    policy::{Policy, percentage},
+    repair::{FailedAttempt, Repair},
+};
 use crate::{Error, Question, Request, Result, explain, random_hex, words};
 
 const BYTES_USUAL: u32 = 4_000;
 const BYTES_RANGE: RangeInclusive<u32> = 200..=100_000;
+/// No more lessons are read than would fit if each were this short.
+const LESSON_BYTES_MIN: usize = 40;
 const HEADING: &str = "\nLessons from earlier runs:\n";
 
 /// The lessons that bear on a plan, or that fit an error. Nothing is recorded.
@@ -46,12 +52,9 @@ pub struct GetBrief {
     #[arg(long, value_name = "N")]
     #[schemars(range(min = *BYTES_RANGE.start(), max = *BYTES_RANGE.end()))]
     pub max_bytes: Option<u32>,
-    /// The tier of the first three attempts: minimum or best-value [default: best-value]
-    #[arg(long, env = "THRICE_BASE_TIER", value_name = "TIER", value_parser = |name: &str| name.parse::<Tier>().or(Err("give minimum or best-value")))]
-    pub base_tier: Option<Tier>,
-    /// How many attempts a task gets before a person takes it [default: 7]
-    #[arg(long, env = "THRICE_ATTEMPT_BUDGET", value_name = "N")]
-    pub attempt_budget: Option<u32>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub policy: Policy,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -98,77 +101,99 @@ impl Question for GetBrief {
                 "a budget of {bytes_max} bytes is out of range; give {least} to {most}"
             )));
         }
-        let ladder = Ladder::new(self.base_tier, self.attempt_budget).map_err(Error::Invalid)?;
+        let bytes_max = bytes_max as usize;
+        let (ladder, holdout) = self.policy.check().map_err(Error::Invalid)?;
         let task = self.task.as_deref().map(|task| clean(task, LINE_BYTES_MAX));
         let repair = Repair::of(tx, scope, task.as_deref(), ladder).await?;
-        let mut brief = Brief::within(bytes_max as usize, repair, self.lessons(tx, scope).await?);
-        brief.handoff =
-            self.error.is_none().then(|| handoff(scope, task.as_deref(), &brief.lessons));
-        Ok(brief)
+        let (relevant, unread) = self.lessons(tx, scope, bytes_max / LESSON_BYTES_MIN).await?;
+
+        let attempts = repair.text(if relevant.is_empty() { bytes_max } else { bytes_max / 2 });
+        let all = relevant.len() + unread;
+        let chosen = within(bytes_max - attempts.len(), relevant);
+        let left_out = all - chosen.len();
+        // Only now, so that a withheld lesson is one that would have been shown, and frees no room.
+        let id = format!("brief-{}", random_hex::<12>());
+        let holdout = holdout.filter(|_| self.error.is_none());
+        let (withheld, shown): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|lesson| {
+            holdout.is_some_and(|percent| {
+                withholds(percent, task.as_deref().unwrap_or(&id), &lesson.id)
+            })
+        });
+
+        let cite =
+            |lessons: &[Lesson]| json!(lessons.iter().map(Lesson::reference).collect::<Vec<_>>());
+        let mut handoff =
+            json!({"type": "handoff", "scope": scope, "id": id, "lessons": cite(&shown)});
+        if let Some(task) = task {
+            handoff["task"] = task.into();
+        }
+        if holdout.is_some() {
+            (handoff["kind"], handoff["withheld"]) = (json!(HandoffKind::Holdout), cite(&withheld));
+        }
+        Ok(Brief {
+            text: with_lessons(attempts, &shown),
+            lessons: shown.into_iter().map(BriefedLesson::from).collect(),
+            left_out,
+            repair,
+            handoff: self.error.is_none().then_some(handoff),
+        })
     }
 }
 
 impl GetBrief {
-    async fn lessons(&self, tx: &mut Tx, scope: &Scope) -> Result<Vec<Lesson>> {
+    /// With how many more are relevant.
+    async fn lessons(
+        &self,
+        tx: &mut Tx,
+        scope: &Scope,
+        limit: usize,
+    ) -> Result<(Vec<Lesson>, usize)> {
         match (self.plan.as_deref(), &self.error) {
             (_, None) if self.command.is_some() || self.tool.is_some() => Err(Error::Invalid(
                 "a `command` or `tool` says what gave an `error`; add the error or leave them out"
                     .to_owned(),
             )),
             (plan, None) => {
-                relevant::for_plan(tx, scope, &clean(plan.unwrap_or_default(), TEXT_BYTES_MAX))
-                    .await
+                relevant::for_plan(
+                    tx,
+                    scope,
+                    &clean(plan.unwrap_or_default(), TEXT_BYTES_MAX),
+                    limit,
+                )
+                .await
             }
             (None, Some(error)) => {
                 let pattern = explain::pattern_of(error, self.command.clone(), self.tool.clone());
-                explain::fitting(tx, scope, pattern.id, pattern.key_line).await
+                Ok((explain::fitting(tx, scope, pattern.id, pattern.key_line).await?, 0))
             }
             _ => Err(Error::Invalid("there is a `plan` and an `error`; give one".to_owned())),
         }
     }
 }
 
-fn handoff(scope: &Scope, task: Option<&str>, lessons: &[BriefedLesson]) -> Value {
-    let cited: Vec<_> = lessons.iter().map(|briefed| &briefed.lesson).collect();
-    let id = format!("brief-{}", random_hex::<12>());
-    let mut event = json!({"type": "handoff", "scope": scope, "id": id, "lessons": cited});
-    if let Some(task) = task {
-        event["task"] = task.into();
+impl From<Lesson> for BriefedLesson {
+    fn from(whole: Lesson) -> Self {
+        let lesson = whole.reference();
+        let Lesson { advice, preventive_checks, symptom, surface, verify, .. } = whole;
+        Self { lesson, advice, preventive_checks, symptom, surface, verify }
     }
-    event
 }
 
-impl Brief {
-    /// A lesson goes in whole or not at all: half of a piece of advice can mislead.
-    fn within(bytes_max: usize, repair: Repair, relevant: Vec<Lesson>) -> Self {
-        let text = repair.text(if relevant.is_empty() { bytes_max } else { bytes_max / 2 });
-        let mut brief = Self { lessons: Vec::new(), left_out: 0, repair, text, handoff: None };
-        for lesson in relevant {
-            let mut paragraph = paragraph(&lesson);
-            if brief.lessons.is_empty() {
-                paragraph.insert_str(
-                    0,
-                    if brief.text.is_empty() { HEADING.trim_start() } else { HEADING },
-                );
-            }
-            if brief.text.len() + paragraph.len() > bytes_max {
-                brief.left_out += 1;
-                continue;
-            }
-            brief.text += &paragraph;
-            let reference = lesson.reference();
-            let Lesson { advice, preventive_checks, symptom, surface, verify, .. } = lesson;
-            brief.lessons.push(BriefedLesson {
-                lesson: reference,
-                advice,
-                preventive_checks,
-                symptom,
-                surface,
-                verify,
-            });
-        }
-        brief
+/// A lesson goes in whole or not at all: half of a piece of advice can mislead.
+pub(crate) fn within(bytes_max: usize, mut lessons: Vec<Lesson>) -> Vec<Lesson> {
+    let mut room = bytes_max.saturating_sub(HEADING.len());
+    lessons.retain(|lesson| {
+        room.checked_sub(paragraph(lesson).len()).map(|left| room = left).is_some()
+    });
+    lessons
+}
+
+pub(crate) fn with_lessons(mut text: String, lessons: &[Lesson]) -> String {
+    if !lessons.is_empty() {
+        text += if text.is_empty() { HEADING.trim_start() } else { HEADING };
+        text.extend(lessons.iter().map(paragraph));
     }
+    text
 }
 
 fn paragraph(lesson: &Lesson) -> String {

@@ -1,47 +1,35 @@
 //! The lessons that bear on a plan.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use thrice_events::{Lesson, Scope};
-use thrice_rules::{Terms, relevance};
-use thrice_store::{Tx, totals};
+use thrice_rules::relevance::{stems, widespread_from};
+use thrice_store::{Tx, ledger, relevance, totals};
 
-use crate::{Result, lessons};
+use crate::Result;
 
-/// The live lessons that match the plan, then those whose failure is widespread.
-pub(super) async fn for_plan(tx: &mut Tx, scope: &Scope, plan: &str) -> Result<Vec<Lesson>> {
-    let positions = thrice_store::lessons::head_positions(tx, scope).await?;
-    let heads = lessons::read(tx, scope, &positions).await?.into_iter().map(|head| head.content);
-    let live: Vec<Lesson> = heads.filter(|lesson| !lesson.retired).collect();
+/// Widespread lessons come after these, so that a crowd of matches cannot push them out.
+const LEADING_MATCHES: usize = 3;
 
-    let ranked = relevance::matching(plan, &live).into_iter();
-    let mut seen = BTreeSet::new();
-    Ok(ranked
-        .chain(widespread(tx, scope, &live).await?)
-        .filter(|&index| seen.insert(index))
-        .map(|index| live[index].clone())
-        .collect())
-}
-
-/// The indexes of the lessons whose failure is widespread, the most frequent first.
-async fn widespread(tx: &mut Tx, scope: &Scope, lessons: &[Lesson]) -> Result<Vec<usize>> {
+/// The live lessons that match the plan or whose failure is widespread, in the order to give
+/// them, and how many matches beyond `limit` were not read.
+pub(super) async fn for_plan(
+    tx: &mut Tx,
+    scope: &Scope,
+    plan: &str,
+    limit: usize,
+) -> Result<(Vec<Lesson>, usize)> {
     let runs = totals::counters(tx, scope).await?.get("outcomes").copied().unwrap_or(0);
-    let terms: Vec<Terms> = lessons.iter().map(Terms::of).collect();
-    let ids: BTreeSet<_> = terms.iter().flat_map(Terms::patterns).collect();
-    let patterns = totals::patterns_by_id(tx, scope, &Vec::from_iter(ids)).await?;
-    let records = totals::revisions(tx, scope).await?;
+    let widespread = relevance::widespread(tx, scope, widespread_from(runs)).await?;
+    let matches = relevance::matching(tx, scope, stems(plan), &widespread, limit).await?;
+    let (leading, rest) = matches.best.split_at(LEADING_MATCHES.min(matches.best.len()));
+    let (mut positions, mut seen) = ([leading, &widespread, rest].concat(), HashSet::new());
+    positions.retain(|position| seen.insert(*position));
 
-    let mut found = Vec::new();
-    for (index, (lesson, terms)) in lessons.iter().zip(&terms).enumerate() {
-        // One run can have several of the patterns, so their sum would overcount.
-        let by_pattern = terms.patterns().filter_map(|id| Some(patterns.get(&id)?.impact.runs));
-        let by_record =
-            records.get(&lesson.reference()).map(|record| record.recurred + record.missed);
-        let runs_hit = by_pattern.chain(by_record).max().unwrap_or(0);
-        if relevance::is_widespread(runs_hit, runs) {
-            found.push((Reverse(runs_hit), index));
-        }
+    let mut lessons = HashMap::new();
+    for full in ledger::full_entries_at(tx, scope, &positions).await? {
+        let lesson = full.read_event()?.and_then(|event| event.body.lesson().cloned());
+        lessons.insert(full.entry.position, lesson);
     }
-    found.sort_unstable();
-    Ok(found.into_iter().map(|(_, index)| index).collect())
+    Ok((positions.iter().filter_map(|position| lessons.remove(position)?).collect(), matches.more))
 }

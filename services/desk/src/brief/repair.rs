@@ -6,10 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use thrice_events::{Body, EventId, Outcome, Scope, clean::clean, limits::NAME_BYTES_MAX};
 use thrice_rules::{
-    Failure, Findings, ItemRef,
+    Failure, Findings,
     pattern::Pattern,
     repair::{Ladder, Tier, task_key},
-    work::Work,
 };
 use thrice_store::{Tx, ledger, tasks};
 
@@ -124,24 +123,11 @@ fn key_lines<'a>(
     let mut seen = BTreeSet::new();
     let distinct = failures.rev().filter(|failure| seen.insert(failure.pattern.or(failure.cue)));
     let mut lines: Vec<String> = distinct
-        .filter_map(|failure| key_line(outcome, failure.item))
+        .filter_map(|failure| {
+            Some(Pattern::of_item(outcome, failure.item)?.telling_line().to_owned())
+        })
         .take(KEY_LINES_MAX)
         .collect();
     lines.reverse();
     lines
-}
-
-fn key_line(outcome: &Outcome, item: ItemRef) -> Option<String> {
-    let pattern = match item {
-        ItemRef::Step(index) => {
-            let step = outcome.steps().get(index)?;
-            Pattern::of_step(step, &Work::of_step(step))
-        }
-        ItemRef::Check(index) => Pattern::of_check(outcome.checks.get(index)?),
-        ItemRef::Observation(index) => {
-            Pattern::of_statement(&outcome.observations.get(index)?.text)
-        }
-    };
-    // A generic line says little without the work that its template names.
-    Some(pattern.key_line.filter(|_| !pattern.generic).unwrap_or(pattern.template))
 }

@@ -9,7 +9,12 @@ use thrice_events::Scope;
 
 use crate::{Problem, Shared, problem::Answer};
 
+pub(crate) const AGENTS: &[Role] = &[Role::Agent, Role::Reviewer];
 pub(crate) const READERS: &[Role] = &[Role::Analyst, Role::Reviewer];
+
+pub(super) fn one_of(roles: &[Role]) -> String {
+    roles.iter().map(Role::to_string).collect::<Vec<_>>().join(" or ")
+}
 
 pub(crate) struct Caller(pub Token);
 
@@ -37,11 +42,10 @@ impl Caller {
         if roles.contains(&self.0.role) {
             return Ok(());
         }
-        let wanted: Vec<String> = roles.iter().map(Role::to_string).collect();
         Err(Problem::forbidden(format!(
             "this token has the role {}; use one with the role {}",
             self.0.role,
-            wanted.join(" or ")
+            one_of(roles)
         )))
     }
 

@@ -18,7 +18,7 @@ use thrice_importers::Found;
 use thrice_recorder::{Authority, Content, Message, Receipt};
 use thrice_store::rejects::Origin;
 
-use super::{Caller, handlers::query};
+use super::{AGENTS, Caller, handlers::query};
 use crate::{Problem, Shared, problem::Answer};
 
 pub(super) const EVENTS_MAX: usize = 10_000;
@@ -118,7 +118,7 @@ pub(super) async fn post(
     caller: Caller,
     request: Request,
 ) -> Answer<Json<Results>> {
-    caller.needs(&[Role::Agent, Role::Reviewer])?;
+    caller.needs(AGENTS)?;
     let (Caller(token), Options { scope, projected }) = (caller, query(request.uri())?);
     let scope = scope.unwrap_or_else(|| {
         if let [only] = &token.scopes[..] { only.clone() } else { Scope::default() }
@@ -192,7 +192,7 @@ fn read(body: &[u8], scope: &Scope, token: &Token) -> Answer<Vec<Message>> {
     };
     let mut messages = Vec::new();
     for found in thrice_importers::events::read(body, scope) {
-        let Found { line, mut event } = found.map_err(Problem::bad_request)?;
+        let Found { line, mut event, .. } = found.map_err(Problem::bad_request)?;
         if messages.len() == EVENTS_MAX {
             return Err(Problem::new(
                 StatusCode::PAYLOAD_TOO_LARGE,

@@ -14,13 +14,14 @@ use thrice_desk::{
     Listing, Order, Page, Paging, Question, ScopeRow,
     access::Role,
     brief::{Brief, GetBrief},
+    guard::{GuardAnswer, Signal},
     orders::Done,
     sheet::{self, Sheet},
     stats::GetStats,
 };
-use thrice_events::{Scope, json, limits::EVENT_BYTES_MAX};
+use thrice_events::{Rejection, Scope, json, limits::EVENT_BYTES_MAX};
 
-use super::{Caller, READERS};
+use super::{AGENTS, Caller, READERS};
 use crate::{Problem, Shared, problem::Answer};
 
 pub(super) const NEXT_HEADER: &str = "thrice-next-cursor";
@@ -161,7 +162,21 @@ pub(super) async fn order<O: Order>(call: Call, request: Request) -> Answer<Json
 }
 
 pub(super) async fn brief(call: Call, request: Request) -> Answer<Json<Brief>> {
-    let scope = call.scope(&[Role::Agent, Role::Reviewer])?;
-    let question: GetBrief = call.body(request).await?;
+    let scope = call.scope(AGENTS)?;
+    let mut question: GetBrief = call.body(request).await?;
+    question.policy = question.policy.or(call.gateway.policy);
     Ok(Json(call.gateway.desk.ask(&scope, &question).await?))
+}
+
+pub(super) async fn signal<S: Signal>(
+    call: Call,
+    request: Request,
+    roles: &[Role],
+) -> Answer<Json<GuardAnswer>> {
+    let scope = call.scope(roles)?;
+    let episode = call.variables["episode"]
+        .parse()
+        .map_err(|fault: Rejection| Problem::bad_request(fault.about("episode")))?;
+    let signal: S = call.body(request).await?;
+    Ok(Json(call.gateway.desk.guard(&scope, &episode, signal).await?))
 }

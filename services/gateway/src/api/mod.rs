@@ -15,14 +15,16 @@ use axum::{
     middleware,
     routing::{MethodRouter, any, get, post},
 };
-pub(crate) use caller::{Caller, READERS};
+pub(crate) use caller::{AGENTS, Caller, READERS};
 use describe::{Description, Operation};
 use serde_json::Value;
 use thrice_desk::{
     Listing, Order, Page, Paging, Question, Request, ScopeRow,
+    access::Role,
     brief::{Brief, GetBrief},
     case::GetCase,
     explain::LookUp,
+    guard::{self, GuardAnswer, Signal},
     inbox::{CountItems, Feed, ListInbox},
     ledger::{GetOutcome, ListEntries},
     lessons::{GetLesson, ListLessons},
@@ -45,8 +47,16 @@ fn table() -> Table {
     let mut table = Table { router: Router::new(), description: Description::new() };
     table.add("/v1/events", post(events::post), Description::events);
     table.add(&scoped::<GetBrief>(), post(handlers::brief), |all| {
-        all.posted::<GetBrief, Brief>("agent or reviewer")
+        all.posted::<GetBrief, Brief>(&caller::one_of(AGENTS))
     });
+    table.signal::<guard::OpenEpisode>(AGENTS);
+    table.signal::<guard::AskGuard>(AGENTS);
+    table.signal::<guard::ReportCall>(AGENTS);
+    table.signal::<guard::AddNote>(AGENTS);
+    table.signal::<guard::ReportRejection>(AGENTS);
+    table.signal::<guard::RescopeTask>(AGENTS);
+    table.signal::<guard::RestartHost>(AGENTS);
+    table.signal::<guard::GrantOperation>(&[Role::Reviewer]);
     table.add("/v1/scopes", get(handlers::scopes), |all| {
         all.read::<Page<ScopeRow>>("ListScopes", "The scopes that the token covers.")
             .with(all.parameters::<Paging>())
@@ -103,6 +113,12 @@ impl Table {
 
     fn sheet<L: Listing<Row: Sheet>>(&mut self) {
         self.add(&scoped::<L>(), get(handlers::sheet::<L>), |all| all.listing::<L>().with_csv(all));
+    }
+
+    fn signal<S: Signal>(&mut self, roles: &'static [Role]) {
+        let path = format!("/v1/scopes/{{scope}}/episodes/{{episode}}/{}", S::ACTION);
+        let handler = post(move |call, request| handlers::signal::<S>(call, request, roles));
+        self.add(&path, handler, |all| all.posted::<S, GuardAnswer>(&caller::one_of(roles)));
     }
 
     fn order<O: Order>(&mut self) {

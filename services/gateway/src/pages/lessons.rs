@@ -6,9 +6,10 @@ use similar::{ChangeTag, TextDiff};
 use thrice_desk::{
     lessons::{GetLesson, ListLessons, Revision},
     stats::GetStats,
-    words::{count, describe, number},
+    words::{comparison, count, describe, number},
 };
 use thrice_events::Lesson;
+use thrice_rules::holdout::Effect;
 
 use super::{
     decide,
@@ -33,11 +34,12 @@ pub(super) async fn list(visit: Visit) -> Shown {
             table.card {
                 thead { tr { th { "Lesson" } th.number.wide { "Shown" } th.number { "Avoided" } th.number.wide { "Unknown" } th.number { "Recurred" } } }
                 tbody {
-                    @for Revision { lesson, record, content, .. } in &page.items {
+                    @for Revision { lesson, record, holdout, content, .. } in &page.items {
                         tr {
                             td.main {
                                 a.failure href=(visit.link_to("lessons", &lesson.lesson)) { (lesson) }
                                 @if content.retired { " " (badge("plain", "retired")) } @else if record.streak > 0 { " " (badge("warn", &format!("{} in a row", record.streak))) }
+                                @if let Some(found) = holdout { " " (effect(found.effect)) }
                                 div.meta.clamp { (content.advice) }
                             }
                             td.number.wide { (out_of(record.selected, runs)) }
@@ -121,7 +123,7 @@ async fn render(visit: &Visit, typed: Option<Draft>, trouble: Option<Problem>) -
 }
 
 fn card(
-    Revision { lesson, record, published_at, reviewer, content }: &Revision,
+    Revision { lesson, record, holdout, published_at, reviewer, content }: &Revision,
     before: Option<&Revision>,
     runs: i64,
 ) -> Markup {
@@ -153,6 +155,10 @@ fn card(
                 (tile("Recurred", &number(record.recurred), &of_all))
                 (tile("Hit, but not shown", &number(record.missed + record.withheld), &of_all))
             }
+            @match holdout {
+                Some(found) => p { (effect(found.effect)) " " (comparison(found)) },
+                None => p.muted { "No task has run under a holdout, so these figures do not show what the lesson caused." },
+            }
             dl.facts {
                 @if let Some(before) = before.filter(|before| before.content.advice != content.advice) {
                     dt { "Advice changed" } dd.prose { (difference(Some(&before.content.advice), &content.advice)) }
@@ -161,6 +167,15 @@ fn card(
             }
         }
     }
+}
+
+fn effect(effect: Effect) -> Markup {
+    let tone = match effect {
+        Effect::Helps => "good",
+        Effect::Hurts => "bad",
+        Effect::TooEarly => "plain",
+    };
+    badge(tone, &effect.to_string())
 }
 
 /// `now`, with the words that were taken out of `before` and put in.

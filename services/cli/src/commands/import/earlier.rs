@@ -2,16 +2,17 @@
 //!
 //! An importer chooses a run's id, so the same id is the same run. Its file may have been renamed
 //! or regraded since, or the run may have gone on after a pause that looked like its end.
+//! The hook may have recorded it too.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 use thrice_events::{Body, Event, EventId};
-use thrice_importers::Format;
+use thrice_importers::{Format, hook};
 use thrice_recorder::{Content, Message};
 use thrice_store::{Store, Tx, ledger};
 
-use super::read::Parcel;
+use super::read::{Parcel, Provenance};
 
 pub struct Squared {
     pub messages: Vec<Message>,
@@ -21,14 +22,16 @@ pub struct Squared {
     pub altered: u64,
 }
 
-pub async fn square(store: &Store, Parcel { batch, formats }: Parcel) -> Result<Squared> {
+pub async fn square(store: &Store, Parcel { batch, provenances }: Parcel) -> Result<Squared> {
     let mut tx = store.read().await?;
-    let foreign =
-        batch.messages.iter().zip(&formats).filter(|(_, format)| **format != Format::Thrice);
-    let ids: Vec<_> = foreign
-        .filter_map(|(message, _)| message.content.event())
-        .map(|event| (&event.scope, &event.id))
-        .collect();
+    let mut ids = Vec::new();
+    for (message, Provenance { format, marks }) in batch.messages.iter().zip(&provenances) {
+        if let Some(event) = message.content.event().filter(|_| *format != Format::Thrice) {
+            let own = marks.iter().copied().map(hook::id_of).chain([event.id.clone()]);
+            ids.extend(own.map(|id| (&event.scope, id)));
+        }
+    }
+    let ids: Vec<_> = ids.iter().map(|(scope, id)| (*scope, id)).collect();
     let mut digests: HashMap<EventId, _> = ledger::known(&mut tx, &ids)
         .await?
         .into_iter()
@@ -36,8 +39,11 @@ pub async fn square(store: &Store, Parcel { batch, formats }: Parcel) -> Result<
         .collect();
 
     let mut squared = Squared { messages: Vec::new(), known: 0, altered: 0 };
-    for (message, format) in batch.messages.into_iter().zip(formats) {
+    for (message, Provenance { format, marks }) in batch.messages.into_iter().zip(provenances) {
         match message.content.event().filter(|_| format != Format::Thrice) {
+            Some(_) if marks.iter().any(|mark| digests.contains_key(&hook::id_of(*mark))) => {
+                squared.known += 1
+            }
             Some(event)
                 if *digests.entry(event.id.clone()).or_insert(message.digest) != message.digest =>
             {
@@ -68,7 +74,8 @@ async fn remainder(tx: &mut Tx, whole: &Event) -> Result<Option<Event>> {
         };
         recorded += findings.steps as usize;
         id = format!("{}+{recorded}", whole.id).parse()?;
-        if recorded >= outcome.steps().len() {
+        // The hook hears of no call that was refused, so its count says nothing of where it stopped.
+        if recorded >= outcome.steps().len() || hook::sent(&findings.labels) {
             return Ok(None);
         }
     }

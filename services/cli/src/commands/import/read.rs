@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io};
 
 use indicatif::ProgressBar;
 use serde::Serialize;
-use thrice_events::{Body, Event, Scope};
+use thrice_events::{Body, Event, Scope, ShortId};
 use thrice_importers::{Contents, Format, Found, Options, Source, Timeline};
 use thrice_recorder::{Authority, Batch, Content, Message};
 use thrice_store::rejects::{Hold, Origin};
@@ -38,8 +38,14 @@ pub struct Skipped {
 #[derive(Default)]
 pub struct Parcel {
     pub batch: Batch,
-    /// For each message, the format that it came in.
-    pub formats: Vec<Format>,
+    /// For each message.
+    pub provenances: Vec<Provenance>,
+}
+
+pub struct Provenance {
+    pub format: Format,
+    /// What the hook may have recorded the same run under.
+    pub marks: Vec<ShortId>,
 }
 
 pub struct Reader {
@@ -73,8 +79,9 @@ impl Reader {
             ));
         }
         self.bar.set_message("Recording");
-        timeline
-            .drain(|event, (origin, format)| self.send(origin, Content::of_event(event), format))?;
+        timeline.drain(|event, (origin, provenance)| {
+            self.send(origin, Content::of_event(event), provenance)
+        })?;
         self.hand_over()?;
         Ok(self.files)
     }
@@ -82,7 +89,7 @@ impl Reader {
     fn read(
         &mut self,
         source: &Source,
-        timeline: &mut Timeline<(Origin, Format)>,
+        timeline: &mut Timeline<(Origin, Provenance)>,
     ) -> io::Result<()> {
         let (file, scope, input) =
             (Origin::new(&source.name()), self.scope.clone(), self.bar.wrap_read(source.open()?));
@@ -93,21 +100,25 @@ impl Reader {
             path: source.path.as_deref(),
         };
         let mut is_empty = true;
-        let contents =
-            thrice_importers::read(input, &options, &mut |format, Found { line, event }| {
+        let contents = thrice_importers::read(
+            input,
+            &options,
+            &mut |format, Found { line, event, marks }| {
+                let provenance = Provenance { format, marks };
                 is_empty = false;
                 let origin = line.map_or_else(|| file.clone(), |line| file.at(line));
                 match event.map(|event| self.complete(event)) {
                     Ok(event) if format != Format::Thrice => {
-                        timeline.push(&event, (origin, format))
+                        timeline.push(&event, (origin, provenance))
                     }
                     event => self.send(
                         origin,
                         event.map_or_else(Content::Refused, Content::of_event),
-                        format,
+                        provenance,
                     ),
                 }
-            })?;
+            },
+        )?;
         let instead = match contents {
             Contents::Other(what) if source.named => {
                 return Err(io::Error::other(format!("it holds no runs: it is {what}")));
@@ -150,12 +161,12 @@ impl Reader {
         event
     }
 
-    fn send(&mut self, origin: Origin, content: Content, format: Format) -> io::Result<()> {
+    fn send(&mut self, origin: Origin, content: Content, provenance: Provenance) -> io::Result<()> {
         self.parcel.batch.push(Message {
             hold: Some(Hold::Import),
             ..Message::new(origin, content, Authority::Trusted)
         });
-        self.parcel.formats.push(format);
+        self.parcel.provenances.push(provenance);
         if self.parcel.batch.is_full() { self.hand_over() } else { Ok(()) }
     }
 

@@ -6,7 +6,8 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use thrice_desk::Desk;
-use thrice_events::{Rejection, Scope};
+use thrice_events::{Reason, Rejection, Scope};
+use thrice_importers::Format;
 use thrice_projector::Projector;
 use thrice_recorder::{Batch, Content, Receipt, Tally, log::Publisher, record};
 use thrice_store::{
@@ -148,7 +149,7 @@ async fn post_all(
     bar: &ProgressBar,
 ) -> Result<Sent> {
     let (mut tally, mut published, mut scopes) = (Tally::default(), 0, BTreeSet::new());
-    while let Some(Parcel { batch: Batch { messages, .. }, .. }) = batches.recv().await {
+    while let Some(Parcel { batch: Batch { messages, .. }, provenances }) = batches.recv().await {
         let events: Vec<&str> = messages
             .iter()
             .filter(|message| message.content.event().is_some())
@@ -160,7 +161,7 @@ async fn post_all(
             published += answer.published;
         }
         let mut results = answers.into_iter().flat_map(|answer| answer.results);
-        for message in &messages {
+        for (message, provenance) in messages.iter().zip(provenances) {
             let rejection = match &message.content {
                 Content::Refused(refused) => Some(refused.rejection.clone()),
                 Content::Valid(_) => results
@@ -168,9 +169,18 @@ async fn post_all(
                     .and_then(|result| Some(Rejection::new(result.reason?, result.message?))),
             };
             scopes.insert(message.content.scope().clone());
-            if let Some(rejection) = rejection {
-                tally.rejected += 1;
-                bar.suspend(|| tell_reject(&message.origin, &rejection, tally.rejected));
+            match rejection {
+                // The hook, or an import while the turn went on, has recorded the same turn.
+                Some(Rejection { reason: Reason::Conflict, .. })
+                    if provenance.format == Format::ClaudeCode =>
+                {
+                    tally.duplicate += 1
+                }
+                Some(rejection) => {
+                    tally.rejected += 1;
+                    bar.suspend(|| tell_reject(&message.origin, &rejection, tally.rejected));
+                }
+                None => {}
             }
         }
     }

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
+use thrice_desk::brief::Policy;
 use thrice_gateway::Limits;
 use thrice_projector::{Encoding, Secret, Style, Webhook};
 use thrice_recorder::log::{Decoder, Registry};
@@ -46,6 +47,8 @@ pub struct Door {
     /// How many requests are answered at once
     #[arg(long, env = "THRICE_MAX_REQUESTS", default_value_t = 512, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     max_requests: u16,
+    #[command(flatten, next_help_heading = "Briefs")]
+    pub(super) policy: Policy,
 }
 
 impl Door {

@@ -14,6 +14,7 @@ use thrice_store::Store;
 use url::Url;
 
 use crate::{
+    Usage,
     arguments::Reviewer,
     context::Context,
     terminal::{safe, say},
@@ -46,6 +47,7 @@ pub async fn projector(outlets: Outlets, probes: Probes, context: &Context) -> R
 }
 
 pub async fn gateway(door: Door, context: &Context) -> Result<()> {
+    door.policy.check().map_err(Usage)?;
     let publisher = context.publisher()?;
     let mut process = Process::start(context).await?;
     let Some(store) = process.store().await? else { return Ok(()) };
@@ -61,6 +63,7 @@ pub async fn serve(
     user: Reviewer,
     context: &Context,
 ) -> Result<()> {
+    door.policy.check().map_err(Usage)?;
     let (kafka, publisher, decoder) =
         (context.kafka()?, context.publisher()?, schemas.decoder(context)?);
     kafka.iter().try_for_each(|_| context.needs_named_db())?;
@@ -137,7 +140,8 @@ fn start_gateway(
             "tokens cross the network in the clear; put a TLS proxy in front, and name it with --public-url"
         );
     }
-    let routes = thrice_gateway::routes(desk, &process.health, door.limits(), is_https);
+    let routes =
+        thrice_gateway::routes(desk, &process.health, door.limits(), door.policy, is_https);
     process.spawn(|service| async move {
         thrice_gateway::serve(listener, routes, service).await;
         Ok(())

@@ -1,0 +1,130 @@
+//! What an agent waits for: sending an event, a brief, and the hook.
+
+use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
+use serde_json::json;
+use thrice_integration_tests::{Site, block_on};
+
+use crate::{
+    pipeline::{Deployment, Pipeline},
+    report::{figure, quantile, seconds},
+    workload::{Event, Workload, error},
+};
+
+const CONNECTIONS: usize = 64;
+const OUTCOMES_A_CONNECTION: usize = 300;
+const BRIEFS: usize = 1_000;
+const TURNS: usize = 20;
+
+pub fn intake(deployment: Deployment, runs: usize) -> Result<()> {
+    let mut pipeline = Pipeline::new(deployment, Workload::new(0, 20, 100))?;
+    let site = Site::start(&pipeline.thrice, &["serve"]);
+    let (token, url) = (site.token("agent", &[]), format!("{}/v1/events", site.url));
+    let connection = async |events: &Vec<Event>| {
+        let client = reqwest::Client::builder().tls_certs_only([]).build()?;
+        for event in events {
+            client
+                .post(&url)
+                .bearer_auth(&token)
+                .body(event.json.clone())
+                .send()
+                .await?
+                .error_for_status()?
+                .bytes()
+                .await?;
+        }
+        anyhow::Ok(())
+    };
+    let mut rates = Vec::new();
+    for _ in 0..runs {
+        let shares: Vec<_> =
+            (0..CONNECTIONS).map(|_| pipeline.workload.runs(OUTCOMES_A_CONNECTION)).collect();
+        let taken = seconds(|| block_on(try_join_all(shares.iter().map(&connection))))?;
+        rates.push(shares.iter().map(Vec::len).sum::<usize>() as f64 / taken);
+    }
+    pipeline.fleet.iter().for_each(|(fleet, _)| fleet.settle());
+    thrice_integration_tests::wait_until("the projector", || {
+        site.number("SELECT CAST(sum(unprojected) AS BIGINT) FROM coverage") == 0
+    });
+    pipeline.check()?;
+    figure(format!("{deployment:?}, HTTP intake over {CONNECTIONS} connections"), "/s", rates);
+    Ok(())
+}
+
+/// Over HTTP, with plans of 30 words from the lessons' own vocabulary.
+pub fn brief(deployment: Deployment, runs: usize) -> Result<()> {
+    let mut pipeline = Pipeline::new(deployment, Workload::new(0, 1, 10_000))?;
+    let history = pipeline.workload.runs(10_000);
+    pipeline.load(&history)?;
+    let site = Site::start(&pipeline.thrice, &["gateway"]);
+    let token = site.token("agent", &[]);
+    let text = |plan: &str| {
+        let (status, brief) =
+            site.post("/v1/scopes/team-0/brief", &token, &json!({"plan": plan, "task": "t"}));
+        ensure!(status == 200, "{brief}");
+        Ok(brief["text"].as_str().unwrap_or_default().len())
+    };
+    ensure!(
+        text("Paint the garden shed green before the winter")? == 0,
+        "an unrelated plan got lessons"
+    );
+    let mut run = || {
+        let time = |_| {
+            let plan = pipeline.workload.prose(30);
+            let taken = seconds(|| {
+                ensure!((1..=4_000).contains(&text(&plan)?), "a brief is empty or over its budget");
+                Ok(())
+            });
+            Ok(1e3 * taken?)
+        };
+        (0..BRIEFS).map(time).collect::<Result<Vec<f64>>>()
+    };
+    let runs = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
+    for (name, share) in [("median", 0.5), ("p99", 0.99)] {
+        figure(
+            format!("{deployment:?}, a brief among 10,000 lessons: {name}"),
+            "ms",
+            runs.iter().map(|run| quantile(share, run.clone())),
+        );
+    }
+    Ok(())
+}
+
+/// The whole process, for each kind of payload.
+pub fn hook(runs: usize) -> Result<()> {
+    const MOMENTS: [&str; 5] =
+        ["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"];
+    let mut pipeline = Pipeline::new(Deployment::Embedded, Workload::new(0, 1, 100))?;
+    let history = pipeline.workload.runs(10_000);
+    pipeline.load(&history)?;
+    let thrice = pipeline.thrice.with("SPOOL", "spool");
+    let mut times = MOMENTS.map(|_| Vec::new());
+    for turn in 0..runs * TURNS {
+        for (moment, times) in MOMENTS.iter().zip(&mut times) {
+            let payload = json!({
+                "hook_event_name": moment, "session_id": "s", "prompt": pipeline.workload.prose(30),
+                "tool_name": "Bash", "tool_input": {"command": "pytest -q"}, "tool_use_id": format!("{moment}{turn}"),
+                "tool_response": {"stdout": "3 passed"}, "error": format!("Exit code 1\n{}", error(turn)),
+            });
+            times.push(
+                1e3 * seconds(|| {
+                    let ran = thrice.feed(&["hook", "claude-code"], &payload.to_string());
+                    ensure!(ran.errors.is_empty(), "{ran:?}");
+                    Ok(())
+                })?,
+            );
+        }
+    }
+    ensure!(
+        thrice.ask(&["stats"])["outcomes"] == pipeline.workload.outcomes + (runs * TURNS) as i64,
+        "a turn was lost"
+    );
+    for (moment, times) in MOMENTS.iter().zip(times) {
+        figure(
+            format!("Embedded, the hook at {moment}: median"),
+            "ms",
+            times.chunks(TURNS).map(|run| quantile(0.5, run.to_vec())),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! From publishing a failure's third run to reading its item on the inbox topic.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use rdkafka::{
+    Message,
+    consumer::{BaseConsumer, Consumer},
+};
+use thrice_events::avro;
+use thrice_integration_tests::wait_until;
+
+use crate::{
+    pipeline::{Deployment, Pipeline, producer, publish},
+    report::{figure, quantile},
+    workload::Workload,
+};
+
+const PROBES: usize = 500;
+/// Each probe's three failures are among this many outcomes, which go out one a millisecond.
+const SPACING: usize = 30;
+
+pub fn measure(runs: usize) -> Result<()> {
+    let runs = (0..runs).map(run).collect::<Result<Vec<_>>>()?;
+    for (name, share) in [("median", 0.5), ("p99", 0.99)] {
+        let values = runs.iter().map(|run| quantile(share, run.clone()));
+        figure(
+            format!("Fleet, third failure to the inbox topic at 1,000 a second: {name}"),
+            "ms",
+            values,
+        );
+    }
+    Ok(())
+}
+
+fn run(seed: usize) -> Result<Vec<f64>> {
+    let mut pipeline = Pipeline::new(Deployment::Fleet, Workload::new(seed as u64, 20, 100))?;
+    let (fleet, _) = pipeline.fleet.as_ref().context("it is a fleet")?;
+    let services = ["recorder", "projector"].map(|service| pipeline.thrice.spawn(&[service]));
+    let consumer: BaseConsumer = fleet
+        .client()
+        .set("group.id", fleet.topic("reader"))
+        .set("auto.offset.reset", "earliest")
+        .create()?;
+    consumer.subscribe(&[&fleet.topic("review.inbox")])?;
+    wait_until("the consumers", || {
+        consumer.poll(Duration::ZERO);
+        services[0].log().contains("reading partitions=[0")
+            && consumer.assignment().is_ok_and(|list| list.count() > 0)
+    });
+
+    let mut ticks = Vec::new();
+    for probe in 0..PROBES {
+        ticks.extend((3..SPACING).map(|_| (None, pipeline.workload.runs(1))));
+        ticks.extend((1..=3).map(|strike| {
+            let (title, event) = pipeline.workload.probe(probe);
+            ((strike == 3).then_some(title), vec![event])
+        }));
+    }
+    let (producer, topic) = (producer(fleet), fleet.topic("outcomes"));
+    let (mut ticks, mut sent, mut waits) =
+        (ticks.into_iter().peekable(), HashMap::new(), Vec::new());
+    let mut due = Instant::now();
+    while waits.len() < PROBES {
+        while let Some((title, events)) = ticks.next_if(|_| due <= Instant::now()) {
+            // From when it was due, so that a producer that falls behind hides nothing.
+            sent.extend(title.map(|title| (title, due)));
+            events.iter().try_for_each(|event| publish(&producer, &topic, event).map(drop))?;
+            due += Duration::from_millis(1);
+        }
+        anyhow::ensure!(due.elapsed() < Duration::from_secs(60), "an item never came");
+        if let Some(message) = consumer.poll(Duration::from_millis(1)) {
+            let item = avro::ITEM.decode(message?.payload().unwrap_or_default())?;
+            let since = item["title"].as_str().and_then(|title| sent.remove(title));
+            waits.extend(since.map(|since| 1e3 * since.elapsed().as_secs_f64()));
+        }
+    }
+    fleet.settle();
+    pipeline.check().map(|()| waits)
+}

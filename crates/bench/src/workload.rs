@@ -1,0 +1,176 @@
+//! Seeded runs of a coding agent, and what Thrice must make of them.
+
+use std::collections::HashMap;
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+const ERRORS: usize = 1_000_000;
+const VOCABULARY: usize = 20_000;
+const CITED: usize = 3;
+
+pub struct Event {
+    pub scope: String,
+    pub id: String,
+    pub json: String,
+}
+
+pub struct Workload {
+    rng: Rng,
+    scopes: usize,
+    lessons: usize,
+    pub outcomes: i64,
+    pub citations: i64,
+    pub json_bytes: usize,
+    /// The runs that hit each error in each scope. The first errors are the lessons'.
+    pub hits: HashMap<(usize, usize), i64>,
+}
+
+/// A word for each number. Digits would be masked.
+pub fn word(number: usize) -> String {
+    let (mut word, mut rest) = (String::new(), number + 10_000);
+    while rest > 0 {
+        word.extend([b"bdfghklmnprtvwzj"[rest % 16], b"aiou"[rest / 16 % 4]].map(char::from));
+        rest /= 64;
+    }
+    word
+}
+
+pub fn error(number: usize) -> String {
+    let name = word(number);
+    match number % 3 {
+        0 => format!("ModuleNotFoundError: No module named '{name}'"),
+        1 => format!("NameError: name '{name}' is not defined"),
+        _ => format!("AttributeError: 'Cart' object has no attribute '{name}'"),
+    }
+}
+
+impl Workload {
+    pub fn new(seed: u64, scopes: usize, lessons: usize) -> Self {
+        let rng = Rng::with_seed(seed);
+        Self {
+            rng,
+            scopes,
+            lessons,
+            outcomes: 0,
+            citations: 0,
+            json_bytes: 0,
+            hits: HashMap::new(),
+        }
+    }
+
+    /// Below `count`, by Zipf's law.
+    fn skewed(&mut self, count: usize) -> usize {
+        (count as f64 + 1.0).powf(self.rng.f64()) as usize - 1
+    }
+
+    pub fn prose(&mut self, words: usize) -> String {
+        (0..words).map(|_| word(2 * ERRORS + self.skewed(VOCABULARY))).collect::<Vec<_>>().join(" ")
+    }
+
+    fn event(&mut self, scope: usize, mut json: Value) -> Event {
+        let (scope, id) = (format!("team-{scope}"), format!("{:032x}", self.rng.u128(..)));
+        (json["scope"], json["id"]) = (scope.clone().into(), id.clone().into());
+        let json = json.to_string();
+        self.json_bytes += json.len();
+        Event { scope, id, json }
+    }
+
+    pub fn lessons(&mut self) -> impl Iterator<Item = Event> {
+        (0..self.scopes * self.lessons).map(|index| {
+            let (scope, number) = (index / self.lessons, index % self.lessons);
+            let lesson = json!({
+                "id": word(number), "revision": 1, "title": self.prose(3), "advice": self.prose(8),
+                "examples": [{"command": "pytest", "output": error(number)}], "verify": {"command": "pytest"},
+            });
+            self.event(scope, json!({"type": "lesson", "lesson": lesson}))
+        })
+    }
+
+    /// Each outcome after its handoff, if it has one.
+    pub fn runs(&mut self, count: usize) -> Vec<Event> {
+        let run = |_| {
+            let error = match self.rng.u8(..9) {
+                0 => Some(self.skewed(self.lessons)),
+                1 | 2 => Some(self.lessons + self.skewed(ERRORS - self.lessons)),
+                _ => None,
+            };
+            self.run(error)
+        };
+        (0..count).flat_map(run).collect()
+    }
+
+    /// One run for each of `count` errors that no lesson is about.
+    pub fn distinct_failures(&mut self, count: usize) -> Vec<Event> {
+        (self.lessons..self.lessons + count).flat_map(|error| self.run(Some(error))).collect()
+    }
+
+    /// A run with an error that no other has.
+    pub fn probe(&mut self, number: usize) -> (String, Event) {
+        let outcome = self.outcome(0, Some(ERRORS + number), None);
+        (error(ERRORS + number), outcome)
+    }
+
+    fn run(&mut self, error: Option<usize>) -> Vec<Event> {
+        let scope = self.rng.usize(..self.scopes);
+        let handoff = self.rng.bool().then(|| {
+            let first = self.skewed(self.lessons);
+            let cited: Vec<_> =
+                (first..first + CITED).map(|number| word(number % self.lessons) + "@1").collect();
+            self.citations += CITED as i64;
+            self.event(scope, json!({"type": "handoff", "lessons": cited}))
+        });
+        let outcome =
+            self.outcome(scope, error, handoff.as_ref().map(|handoff| handoff.id.clone()));
+        handoff.into_iter().chain([outcome]).collect()
+    }
+
+    fn outcome(&mut self, scope: usize, failure: Option<usize>, handoff: Option<String>) -> Event {
+        let [module, name] = [(); 2].map(|()| word(self.rng.usize(..VOCABULARY)));
+        let (file, line) = (format!("src/{module}/{name}.py"), self.rng.u32(1..900));
+        let mut steps: Vec<Value> = (0..9).map(|_| self.step(&file, &name, line)).collect();
+        let command = format!("python -m pytest tests/test_{name}.py -q");
+        steps.push(match failure {
+            Some(number) => {
+                *self.hits.entry((scope, number)).or_default() += 1;
+                let output = format!("Traceback (most recent call last):\n  File \"/app/{file}\", line {line}, in load\n    cart = build(settings)\n{}", error(number));
+                json!({"tool": "bash", "command": command, "status": "error", "exit_code": 1, "output": output, "duration_ms": self.rng.u32(..9_000)})
+            }
+            None => json!({"tool": "bash", "command": command, "status": "ok", "exit_code": 0, "output": format!("{line} passed in 1.{line}s")}),
+        });
+        self.outcomes += 1;
+        let mut outcome = json!({
+            "type": "outcome", "status": if failure.is_some() { "failed" } else { "succeeded" },
+            "task": format!("SHOP-{}", self.rng.u32(..)), "objective": self.prose(5),
+            "agent": self.rng.choice(["builder", "fixer"]), "model": self.rng.choice(["small", "large"]), "steps": steps,
+        });
+        if let Some(handoff) = handoff {
+            outcome["handoff"] = handoff.into();
+        }
+        self.event(scope, outcome)
+    }
+
+    fn step(&mut self, file: &str, name: &str, line: u32) -> Value {
+        let (output, duration_ms) = (self.prose(3), self.rng.u32(..900));
+        let command = match self.rng.u8(..7) {
+            0 => {
+                return json!({"tool": "read", "target": file, "status": "ok", "output": output, "duration_ms": duration_ms});
+            }
+            1 => {
+                return json!({"tool": "edit", "target": file, "status": "ok", "input": output, "duration_ms": duration_ms});
+            }
+            2 => format!("grep -rn {name} src | head -{line}"),
+            3 => format!("sed -n '{line},+40p' {file}"),
+            4 => format!("cd /app && git diff {file}"),
+            5 => format!("ruff check {file}"),
+            _ => format!("pip install {name}==1.{line}"),
+        };
+        json!({"tool": "bash", "command": command, "status": "ok", "output": output, "duration_ms": duration_ms})
+    }
+
+    /// The errors without a lesson that have hit three runs of a scope.
+    pub fn new_patterns(&self) -> i64 {
+        self.hits.iter().filter(|((_, error), runs)| *error >= self.lessons && **runs >= 3).count()
+            as i64
+    }
+}

@@ -1,0 +1,29 @@
+//! Claude Code's hooks: their payloads, and the outcome that a turn's payloads add up to.
+//!
+//! A turn gets the id that its transcript would be imported under. If the transcript does not show
+//! the turn yet, the id comes from a [`mark`] that an import will find there later.
+
+mod payload;
+mod turn;
+
+pub use payload::{Moment, Payload};
+use thrice_events::{Digest, EventId, ShortId};
+pub use turn::{Entry, Prompt, Turn};
+
+use crate::formats::claude_code::AGENT;
+
+const LABEL: (&str, &str) = ("via", "hook");
+
+/// `id` is a prompt's or a call's.
+pub(crate) fn mark(session: &str, id: &str) -> ShortId {
+    Digest::of_parts([session.as_bytes(), id.as_bytes()]).short()
+}
+
+pub fn id_of(mark: ShortId) -> EventId {
+    format!("{AGENT}:{mark}").parse().expect("hex digits are printable")
+}
+
+/// Whether an outcome with these labels came from the hook.
+pub fn sent(labels: &std::collections::BTreeMap<String, String>) -> bool {
+    labels.get(LABEL.0).is_some_and(|value| value == LABEL.1)
+}

@@ -1,0 +1,31 @@
+//! `thrice grant`
+
+use anyhow::Result;
+use clap::Args;
+use thrice_desk::guard::GrantOperation;
+use thrice_events::{EventId, ShortId};
+
+use crate::{context::Context, terminal::say};
+
+#[derive(Args)]
+pub struct Grant {
+    /// The conversation; for the hook, Claude Code's session
+    episode: EventId,
+    /// As the guard's answer names it
+    operation: ShortId,
+    /// The sub-agent [default: root]
+    #[arg(long)]
+    task: Option<EventId>,
+}
+
+pub async fn run(Grant { episode, operation, task }: Grant, context: &Context) -> Result<()> {
+    let scope = context.agents_scope().await?;
+    let answer = context.guard(&scope, &episode, GrantOperation { task, operation }).await?;
+    context.print(&answer, |answer| {
+        say!("{}", match answer.stopped {
+            Some(_) => "Granted, but the whole episode has stopped. The user's next message opens a new one.",
+            None => "Granted, until the turn ends, the task's scope changes or the host restarts.",
+        });
+        Ok(())
+    })
+}
