@@ -93,7 +93,9 @@ impl Thrice {
     /// Any program, in this folder and with these settings alone.
     pub fn program(&self, path: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(path);
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("THRICE_")) {
+        for (name, _) in std::env::vars()
+            .filter(|(name, _)| name.starts_with("THRICE_") || name.starts_with("OTEL_"))
+        {
             command.env_remove(name);
         }
         command.current_dir(self.folder.path()).envs(&self.variables).stdin(Stdio::null());
@@ -181,15 +183,14 @@ impl Thrice {
     }
 
     pub fn spawn(&self, words: &[&str]) -> Running {
+        self.start(self.command(words))
+    }
+
+    pub fn start(&self, mut command: Command) -> Running {
         let log = self.path(&self.new_name("log"));
         let file = File::create(&log).unwrap();
         Running {
-            child: self
-                .command(words)
-                .stdout(file.try_clone().unwrap())
-                .stderr(file)
-                .spawn()
-                .unwrap(),
+            child: command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(),
             log,
         }
     }
@@ -277,7 +278,7 @@ impl Running {
     #[track_caller]
     pub fn url(&self) -> String {
         wait_for("a listener", || {
-            Some(self.log().split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
+            Some(self.log().split_once("listening on ")?.1.split_once(['\n', '"'])?.0.to_owned())
         })
     }
 

@@ -105,7 +105,7 @@ impl History {
                     .filter(|_| rng.bool())
                     .map(|(lesson, head)| format!("{lesson}@{head}"))
                     .collect();
-                if cited.len() % 2 == 0 {
+                if cited.len().is_multiple_of(2) {
                     return json!({"type": "handoff", "lessons": cited});
                 }
                 json!({"type": "handoff", "kind": "holdout", "task": module, "lessons": cited[1..], "withheld": cited[..1]})

@@ -22,23 +22,47 @@ CREATE TABLE ledger (
     rules_version bigint NOT NULL,
     hash          bytea NOT NULL,
     received_ms   bigint NOT NULL, -- for display and trends; no rule or hash reads it
+    trace         text, -- nor this: the W3C context for the projector to go on in
     PRIMARY KEY (scope, position),
     UNIQUE (id, scope)
 );
 
 -- Outcomes and evidence lie apart from the chain, which covers only their digests.
+-- The time leads the key so that a batch's keys lie together, however many scopes it has.
 CREATE TABLE bodies (
-    scope    text COLLATE "C" NOT NULL,
-    position bigint NOT NULL,
-    event    text NOT NULL,
+    received_ms bigint NOT NULL,
+    scope       text COLLATE "C" NOT NULL,
+    position    bigint NOT NULL,
+    event       text NOT NULL,
+    PRIMARY KEY (received_ms, scope, position)
+);
+
+-- A body can be deleted only once it is named here.
+CREATE TABLE erasures (
+    scope     text COLLATE "C" NOT NULL,
+    position  bigint NOT NULL,
+    erased_by text NOT NULL,
+    reason    text,
+    erased_ms bigint NOT NULL,
     PRIMARY KEY (scope, position)
 );
 
+CREATE FUNCTION refuse_unless_erased() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM erasures e WHERE e.scope = OLD.scope AND e.position = OLD.position) THEN
+        RAISE EXCEPTION 'the ledger is append-only';
+    END IF;
+    RETURN OLD;
+END $$;
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS
 $$ BEGIN RAISE EXCEPTION 'the ledger is append-only'; END $$;
 CREATE TRIGGER ledger_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ledger
 FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
-CREATE TRIGGER bodies_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON bodies
+CREATE TRIGGER bodies_append_only BEFORE UPDATE OR TRUNCATE ON bodies
+FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER bodies_erased_only BEFORE DELETE ON bodies
+FOR EACH ROW EXECUTE FUNCTION refuse_unless_erased();
+CREATE TRIGGER erasures_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON erasures
 FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
 -- Every revision, with what judging needs of it. Its text is in the ledger, at `position`.
@@ -70,7 +94,15 @@ CREATE TABLE live_words (
     strength bigint NOT NULL,
     PRIMARY KEY (scope, stem, position)
 );
-CREATE INDEX live_words_by_position ON live_words (position, scope);
+CREATE INDEX live_words_by_position ON live_words (scope, position);
+
+-- How many of them have each stem.
+CREATE TABLE live_stems (
+    scope   text COLLATE "C" NOT NULL,
+    stem    text COLLATE "C" NOT NULL,
+    lessons bigint NOT NULL,
+    PRIMARY KEY (scope, stem)
+);
 
 CREATE TABLE decided_items (
     scope text COLLATE "C" NOT NULL,
@@ -142,6 +174,7 @@ CREATE TABLE revision_totals (
     withheld_hit   bigint NOT NULL,
     PRIMARY KEY (scope, lesson, revision)
 );
+CREATE INDEX revisions_by_hits ON revision_totals (scope, (recurred + missed)) WHERE recurred + missed >= 3;
 
 -- The tasks that a revision's holdout has counted.
 CREATE TABLE trials (
@@ -175,7 +208,7 @@ CREATE TABLE pattern_slices (
     runs        bigint NOT NULL,
     occurrences bigint NOT NULL,
     wasted_ms   bigint NOT NULL,
-    PRIMARY KEY (scope, dimension, pattern, value)
+    PRIMARY KEY (scope, pattern, dimension, value)
 );
 
 CREATE TABLE pattern_runs (
@@ -185,16 +218,15 @@ CREATE TABLE pattern_runs (
     PRIMARY KEY (scope, pattern, position)
 );
 
--- The runs that solved a task or failed at it.
-CREATE TABLE task_runs (
+-- The runs that failed at a task since it was last solved.
+CREATE TABLE failed_attempts (
     scope    text COLLATE "C" NOT NULL,
     task     text COLLATE "C" NOT NULL, -- a digest of its name
     position bigint NOT NULL,
-    solved   bigint NOT NULL,
     PRIMARY KEY (scope, task, position)
 );
 
--- For each handoff, its citations until an outcome names it, and from then on 0.
+-- The citations of each handoff that no outcome has named; 0 for one that was named before it came.
 CREATE TABLE handoff_links (
     scope    text COLLATE "C" NOT NULL,
     handoff  text COLLATE "C" NOT NULL,
@@ -237,6 +269,8 @@ CREATE TABLE outbox (
     version bigint NOT NULL,
     key     text COLLATE "C" NOT NULL,
     payload text NOT NULL,
+    trace   text,
+    made_ms bigint NOT NULL, -- when its cause was received
     due     bigint NOT NULL DEFAULT 1, -- how often it must reach its topic
     sent    bigint NOT NULL DEFAULT 0,
     echoed  bigint NOT NULL DEFAULT 0, -- it was read back from the topic

@@ -23,17 +23,30 @@ CREATE TABLE ledger (
     rules_version INTEGER NOT NULL,
     hash          BLOB NOT NULL,
     received_ms   INTEGER NOT NULL, -- for display and trends; no rule or hash reads it
+    trace         TEXT, -- nor this: the W3C context for the projector to go on in
     PRIMARY KEY (scope, position),
     UNIQUE (id, scope)
 ) STRICT;
 
 -- Outcomes and evidence lie apart from the chain, which covers only their digests.
+-- The time leads the key so that a batch's keys lie together, however many scopes it has.
 CREATE TABLE bodies (
-    scope    TEXT NOT NULL,
-    position INTEGER NOT NULL,
-    event    TEXT NOT NULL,
-    PRIMARY KEY (scope, position)
+    received_ms INTEGER NOT NULL,
+    scope       TEXT NOT NULL,
+    position    INTEGER NOT NULL,
+    event       TEXT NOT NULL,
+    PRIMARY KEY (received_ms, scope, position)
 ) STRICT;
+
+-- A body can be deleted only once it is named here.
+CREATE TABLE erasures (
+    scope     TEXT NOT NULL,
+    position  INTEGER NOT NULL,
+    erased_by TEXT NOT NULL,
+    reason    TEXT,
+    erased_ms INTEGER NOT NULL,
+    PRIMARY KEY (scope, position)
+) STRICT, WITHOUT ROWID;
 
 CREATE TRIGGER ledger_no_update BEFORE UPDATE ON ledger
 BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
@@ -42,15 +55,24 @@ BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
 CREATE TRIGGER bodies_no_update BEFORE UPDATE ON bodies
 BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
 CREATE TRIGGER bodies_no_delete BEFORE DELETE ON bodies
+WHEN NOT EXISTS (SELECT 1 FROM erasures WHERE scope = OLD.scope AND position = OLD.position)
 BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
--- INSERT OR REPLACE deletes without firing the delete triggers.
+CREATE TRIGGER erasures_no_update BEFORE UPDATE ON erasures
+BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+CREATE TRIGGER erasures_no_delete BEFORE DELETE ON erasures
+BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+-- INSERT OR REPLACE deletes without firing the delete triggers. With ABORT, every insert would keep
+-- a journal of its own.
 CREATE TRIGGER ledger_no_replace BEFORE INSERT ON ledger
 WHEN EXISTS (SELECT 1 FROM ledger WHERE scope = NEW.scope AND position = NEW.position)
   OR EXISTS (SELECT 1 FROM ledger WHERE scope = NEW.scope AND id = NEW.id)
-BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+BEGIN SELECT RAISE(ROLLBACK, 'the ledger is append-only'); END;
 CREATE TRIGGER bodies_no_replace BEFORE INSERT ON bodies
-WHEN EXISTS (SELECT 1 FROM bodies WHERE scope = NEW.scope AND position = NEW.position)
-BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+WHEN EXISTS (SELECT 1 FROM bodies WHERE received_ms = NEW.received_ms AND scope = NEW.scope AND position = NEW.position)
+BEGIN SELECT RAISE(ROLLBACK, 'the ledger is append-only'); END;
+CREATE TRIGGER erasures_no_replace BEFORE INSERT ON erasures
+WHEN EXISTS (SELECT 1 FROM erasures WHERE scope = NEW.scope AND position = NEW.position)
+BEGIN SELECT RAISE(ROLLBACK, 'the ledger is append-only'); END;
 
 -- Every revision, with what judging needs of it. Its text is in the ledger, at `position`.
 CREATE TABLE revisions (
@@ -81,7 +103,15 @@ CREATE TABLE live_words (
     strength INTEGER NOT NULL,
     PRIMARY KEY (scope, stem, position)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX live_words_by_position ON live_words (position, scope);
+CREATE INDEX live_words_by_position ON live_words (scope, position);
+
+-- How many of them have each stem.
+CREATE TABLE live_stems (
+    scope   TEXT NOT NULL,
+    stem    TEXT NOT NULL,
+    lessons INTEGER NOT NULL,
+    PRIMARY KEY (scope, stem)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE decided_items (
     scope TEXT NOT NULL,
@@ -153,6 +183,7 @@ CREATE TABLE revision_totals (
     withheld_hit   INTEGER NOT NULL,
     PRIMARY KEY (scope, lesson, revision)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX revisions_by_hits ON revision_totals (scope, (recurred + missed)) WHERE recurred + missed >= 3;
 
 -- The tasks that a revision's holdout has counted.
 CREATE TABLE trials (
@@ -186,7 +217,7 @@ CREATE TABLE pattern_slices (
     runs        INTEGER NOT NULL,
     occurrences INTEGER NOT NULL,
     wasted_ms   INTEGER NOT NULL,
-    PRIMARY KEY (scope, dimension, pattern, value)
+    PRIMARY KEY (scope, pattern, dimension, value)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE pattern_runs (
@@ -196,16 +227,15 @@ CREATE TABLE pattern_runs (
     PRIMARY KEY (scope, pattern, position)
 ) STRICT, WITHOUT ROWID;
 
--- The runs that solved a task or failed at it.
-CREATE TABLE task_runs (
+-- The runs that failed at a task since it was last solved.
+CREATE TABLE failed_attempts (
     scope    TEXT NOT NULL,
     task     TEXT NOT NULL, -- a digest of its name
     position INTEGER NOT NULL,
-    solved   INTEGER NOT NULL,
     PRIMARY KEY (scope, task, position)
 ) STRICT, WITHOUT ROWID;
 
--- For each handoff, its citations until an outcome names it, and from then on 0.
+-- The citations of each handoff that no outcome has named; 0 for one that was named before it came.
 CREATE TABLE handoff_links (
     scope    TEXT NOT NULL,
     handoff  TEXT NOT NULL,
@@ -248,6 +278,8 @@ CREATE TABLE outbox (
     version INTEGER NOT NULL,
     key     TEXT NOT NULL,
     payload TEXT NOT NULL,
+    trace   TEXT,
+    made_ms INTEGER NOT NULL, -- when its cause was received
     due     INTEGER NOT NULL DEFAULT 1, -- how often it must reach its topic
     sent    INTEGER NOT NULL DEFAULT 0,
     echoed  INTEGER NOT NULL DEFAULT 0, -- it was read back from the topic

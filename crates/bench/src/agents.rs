@@ -20,8 +20,7 @@ pub fn intake(deployment: Deployment, runs: usize) -> Result<()> {
     let mut pipeline = Pipeline::new(deployment, Workload::new(0, 20, 100))?;
     let site = Site::start(&pipeline.thrice, &["serve"]);
     let (token, url) = (site.token("agent", &[]), format!("{}/v1/events", site.url));
-    let connection = async |events: &Vec<Event>| {
-        let client = reqwest::Client::builder().tls_certs_only([]).build()?;
+    let connection = async |client: &reqwest::Client, events: &Vec<Event>| {
         for event in events {
             client
                 .post(&url)
@@ -39,7 +38,11 @@ pub fn intake(deployment: Deployment, runs: usize) -> Result<()> {
     for _ in 0..runs {
         let shares: Vec<_> =
             (0..CONNECTIONS).map(|_| pipeline.workload.runs(OUTCOMES_A_CONNECTION)).collect();
-        let taken = seconds(|| block_on(try_join_all(shares.iter().map(&connection))))?;
+        // It opens a connection for each request that is under way.
+        let client = reqwest::Client::new();
+        let taken = seconds(|| {
+            block_on(try_join_all(shares.iter().map(|share| connection(&client, share))))
+        })?;
         rates.push(shares.iter().map(Vec::len).sum::<usize>() as f64 / taken);
     }
     pipeline.fleet.iter().for_each(|(fleet, _)| fleet.settle());

@@ -14,7 +14,7 @@ use rdkafka::{
     producer::{FutureProducer, FutureRecord},
 };
 use sqlx::{Connection, PgConnection};
-use thrice_events::{Scope, avro, json};
+use thrice_events::avro;
 use thrice_integration_tests::{Database, Fleet, Running, Thrice, block_on, wait_until};
 
 use crate::{
@@ -227,7 +227,7 @@ pub fn publish(
     topic: &str,
     event: &Event,
 ) -> Result<rdkafka::producer::DeliveryFuture> {
-    let value = avro::EVENT.encode(&json::decode(event.json.as_bytes(), &Scope::default())?);
+    let value = avro::encode_event(&event.json)?;
     Ok(producer
         .send_result(FutureRecord::to(topic).key(&event.scope).payload(&value))
         .map_err(|(error, _)| error)?)

@@ -21,15 +21,27 @@ use crate::{
 const SINGLE_OBJECT_MARKER: [u8; 2] = [0xc3, 0x01];
 
 pub static EVENT: LazyLock<Format> =
-    LazyLock::new(|| Format::new(include_str!("../../../schemas/event.v1.avsc")));
+    LazyLock::new(|| Format::new(include_str!("../schemas/event.v1.avsc")));
 pub static ITEM: LazyLock<Format> =
-    LazyLock::new(|| Format::new(include_str!("../../../schemas/item.v1.avsc")));
+    LazyLock::new(|| Format::new(include_str!("../schemas/item.v1.avsc")));
 pub static REJECT: LazyLock<Format> =
-    LazyLock::new(|| Format::new(include_str!("../../../schemas/reject.v1.avsc")));
+    LazyLock::new(|| Format::new(include_str!("../schemas/reject.v1.avsc")));
 
 static EVENT_READER: LazyLock<GenericDatumReader<'static>> = LazyLock::new(|| {
     GenericDatumReader::builder(&EVENT.schema).build().expect("the schema is self-contained")
 });
+
+/// What [`EVENT`] would write for the event in this JSON, without building a tree of values.
+pub fn encode_event(json: &str) -> Result<Vec<u8>, Rejection> {
+    static WRITER: LazyLock<GenericDatumWriter<'static>> = LazyLock::new(|| {
+        GenericDatumWriter::builder(&EVENT.schema).build().expect("the schema is self-contained")
+    });
+    let mut bytes = [&SINGLE_OBJECT_MARKER[..], &EVENT.fingerprint].concat();
+    WRITER
+        .write_ser(&mut bytes, &json::parse::<Wire>(json.as_bytes())?)
+        .expect("the record mirrors the schema");
+    Ok(bytes)
+}
 
 /// How a message's bytes are framed, told by their start.
 pub enum Framing<'a> {

@@ -3,7 +3,7 @@
 use std::{fmt, marker::PhantomData};
 
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{SeqAccess, Visitor},
 };
 
@@ -11,6 +11,8 @@ use crate::limits::LIST_MAX;
 
 /// Keeps one element past [`LIST_MAX`], so that validation sees that the list is too long.
 /// A few bytes of Avro become a few hundred in memory, so the size limit alone is no bound.
+#[derive(Serialize)]
+#[serde(transparent)]
 pub(crate) struct Capped<T>(pub Vec<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Capped<T> {

@@ -1,6 +1,6 @@
 //! Masks secrets by their shape, or by the name that they are given.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
 use regex::bytes::{Captures, Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
@@ -9,35 +9,58 @@ pub(crate) const MASK: &str = "[REDACTED]";
 const SECRET_WORDS: &str = "pass(?:word|wd|phrase)|secret|token|credentials?|[_-](?:pwd|pass|pat)\
     |(?:api|access|private|secret|auth|signing|encryption|master|account|license)[_-]?key\
     |review_keys|(?-i:[A-Z0-9]_KEY)";
+/// Each of those holds one of these.
+const NAME_HINT: &str = "pass[wp]|secret|token|credential|[_-]p(?:wd|ass|at)|key";
 
 /// Each rule masks the first of its groups that takes part in the match.
 /// `NAME` stands for a secret-like name, captured as `name`.
-const RULES: &[&str] = &[
+/// Before each rule stands its hint: what every match of it holds, in any letter case.
+const RULES: &[(&str, &str)] = &[
     // A block that was cut off ends where its base64 does.
-    r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?:[^-]|-[^-])*-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|(?:(?:\s|\\n)+(?:\d+[:\s-]\s*|[+>-] ?)?[A-Za-z0-9+/=]{16,})*))",
+    (
+        "private key",
+        r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?:[^-]|-[^-])*-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|(?:(?:\s|\\n)+(?:\d+[:\s-]\s*|[+>-] ?)?[A-Za-z0-9+/=]{16,})*))",
+    ),
     // And one whose start was cut off begins there.
-    r"((?:[A-Za-z0-9+/=]{60,76}(?:\s|\\n)+(?:\d+[:\s-]\s*)?)+(?:[A-Za-z0-9+/=]+(?:\s|\\n)+(?:\d+[:\s-]\s*)?)?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)",
-    r"(?:\b|\\n)((?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|sk-(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|sk-[A-Za-z0-9]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|xox[abeprs]-[A-Za-z0-9-]{10,}|xapp-[A-Za-z0-9-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|ya29\.[\w-]{20,}|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-[\w-]{40,}|whsec_[A-Za-z0-9+/=]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*))",
-    r"hooks\.slack\.com/services/([\w/]{20,})",
-    r#"(?i)authorization\\?["']?[ \t]*[:=][ \t]*\\?["']?(?:(?:bearer|basic|token|digest|negotiate|apikey)[ \t]+([\w.~+/=:\[\]-]+)|([\w.~+/=:\[\]-]*[0-9][\w.~+/=:\[\]-]*|[\w.~+/=-]{16,}))"#,
-    r"(?i)\bbearer[ \t]+([\w.~+/=-]{20,})",
-    r#"://[^\s/:@"']*:(?:([^\s/"']+)|([^\s\d/"'][^\s"'@]*))@"#,
-    r#"\bcurl\b[^\n|;]*? (?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#,
-    r#"\b(?:mysql|mysqldump|mariadb)\b[^\n|;]*? -p([^\s"']+)"#,
-    r#"(?i)\b(?:set-)?cookie:[ \t]*[\w.-]+=([^\n"']+)"#,
-    r"(?:\b|-)Signature=([\w%+/=-]+)",
-    r#"(?i)NAME(?:=|\\?["']?\]?[ \t]*=[ \t]*|\\?["'][ \t]*:[ \t]*)\\?(?:"([^"\n\\]+)|'([^'\n]+))"#,
-    r#"(?i)NAME=([^\s"'=&;,()<>|\\`](?:&?[^\s"'&;,()<>|\\`])*)"#,
+    (
+        "private key",
+        r"((?:[A-Za-z0-9+/=]{60,76}(?:\s|\\n)+(?:\d+[:\s-]\s*)?)+(?:[A-Za-z0-9+/=]+(?:\s|\\n)+(?:\d+[:\s-]\s*)?)?-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)",
+    ),
+    (
+        r"gh[pousr]_|_pat_|glpat-|sk-|k_live_|k_test_|xox|xapp-|akia|asia|aiza|ya29\.|hf_|npm_|pypi-|whsec_|sg\.|eyj",
+        r"(?:\b|\\n)((?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|sk-(?:ant|proj|or|svcacct|admin)-[\w-]{16,}|sk-[A-Za-z0-9]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|xox[abeprs]-[A-Za-z0-9-]{10,}|xapp-[A-Za-z0-9-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|ya29\.[\w-]{20,}|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{36}|pypi-[\w-]{40,}|whsec_[A-Za-z0-9+/=]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*))",
+    ),
+    (r"hooks\.slack", r"hooks\.slack\.com/services/([\w/]{20,})"),
+    (
+        "authorization",
+        r#"(?i)authorization\\?["']?[ \t]*[:=][ \t]*\\?["']?(?:(?:bearer|basic|token|digest|negotiate|apikey)[ \t]+([\w.~+/=:\[\]-]+)|([\w.~+/=:\[\]-]*[0-9][\w.~+/=:\[\]-]*|[\w.~+/=-]{16,}))"#,
+    ),
+    ("bearer", r"(?i)\bbearer[ \t]+([\w.~+/=-]{20,})"),
+    ("://", r#"://[^\s/:@"']*:(?:([^\s/"']+)|([^\s\d/"'][^\s"'@]*))@"#),
+    ("curl", r#"\bcurl\b[^\n|;]*? (?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)"#),
+    ("mysql|mariadb", r#"\b(?:mysql|mysqldump|mariadb)\b[^\n|;]*? -p([^\s"']+)"#),
+    ("cookie:", r#"(?i)\b(?:set-)?cookie:[ \t]*[\w.-]+=([^\n"']+)"#),
+    ("signature=", r"(?:\b|-)Signature=([\w%+/=-]+)"),
+    (
+        NAME_HINT,
+        r#"(?i)NAME(?:=|\\?["']?\]?[ \t]*=[ \t]*|\\?["'][ \t]*:[ \t]*)\\?(?:"([^"\n\\]+)|'([^'\n]+))"#,
+    ),
+    (NAME_HINT, r#"(?i)NAME=([^\s"'=&;,()<>|\\`](?:&?[^\s"'&;,()<>|\\`])*)"#),
     // In prose a name is followed by a colon too, so here the value must look generated.
-    r"(?i)NAME(?::[ \t]+|[ \t]+=[ \t]+)([\w+/=.-]{4,}[0-9][\w+/=.-]{3,})",
-    r"(?i)--(?:password|token|secret|api-key)[ \t]+([\w+/=.!@#%][\w+/=.!@#%-]{5,})",
+    (NAME_HINT, r"(?i)NAME(?::[ \t]+|[ \t]+=[ \t]+)([\w+/=.-]{4,}[0-9][\w+/=.-]{3,})"),
+    (NAME_HINT, r"(?i)--(?:password|token|secret|api-key)[ \t]+([\w+/=.!@#%][\w+/=.!@#%-]{5,})"),
 ];
 
 fn sources() -> impl Iterator<Item = String> {
     let name = format!(r"(?P<name>(?:{SECRET_WORDS})(?:[_-][A-Za-z0-9]+){{0,3}})");
-    RULES.iter().map(move |rule| rule.replace("NAME", &name))
+    RULES.iter().map(move |(_, rule)| rule.replace("NAME", &name))
 }
 
+/// Most text has no hint, and a process that sees no other is spared compiling the rules.
+static ANY_HINT: LazyLock<Regex> = LazyLock::new(|| {
+    let hints: BTreeSet<&str> = RULES.iter().map(|(hint, _)| *hint).collect();
+    ascii(&format!("(?i){}", Vec::from_iter(hints).join("|")))
+});
 // Byte-wise ASCII classes keep the search on the fastest engine, whatever the text.
 static ANY_RULE: LazyLock<RegexSet> =
     LazyLock::new(|| RegexSetBuilder::new(sources()).unicode(false).build().expect("valid rules"));
@@ -64,7 +87,7 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
 }
 
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
-    if !ANY_RULE.is_match(text.as_bytes()) {
+    if !ANY_HINT.is_match(text.as_bytes()) || !ANY_RULE.is_match(text.as_bytes()) {
         return Cow::Borrowed(text);
     }
     let mut masked = text.as_bytes().to_vec();

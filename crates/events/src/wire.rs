@@ -3,19 +3,20 @@
 use std::{collections::BTreeMap, str::FromStr};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Action, Attempt, Body, Check, Decision, Event, EventType, Evidence, Handoff, Lesson, Mute,
     Observation, Outcome, Proposal, Rejection, RevisionRef, Scope, Step, Subject, Time,
     capped::{self, Capped},
+    is_default,
 };
 
 pub(crate) const OUTCOME_STATUSES: &str =
     "succeeded, partial, blocked, failed, cancelled or unknown";
 pub(crate) const HANDOFF_STATUSES: &str = "accepted, declined or needs_clarification";
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "Event", deny_unknown_fields, expecting = "an event, as an object")]
 pub struct Wire {
     r#type: EventType,
@@ -32,24 +33,24 @@ pub struct Wire {
     handoff: Option<String>,
     attempt: Option<Attempt>,
     stop_reason: Option<String>,
-    #[serde(default, deserialize_with = "capped::or_default")]
+    #[serde(default, deserialize_with = "capped::or_default", skip_serializing_if = "is_default")]
     labels: BTreeMap<String, String>,
     #[schemars(with = "Option<Vec<Step>>")]
     steps: Option<Capped<Step>>,
-    #[serde(default, deserialize_with = "capped::list")]
+    #[serde(default, deserialize_with = "capped::list", skip_serializing_if = "is_default")]
     checks: Vec<Check>,
-    #[serde(default, deserialize_with = "capped::list")]
+    #[serde(default, deserialize_with = "capped::list", skip_serializing_if = "is_default")]
     observations: Vec<Observation>,
     kind: Option<String>,
     uri: Option<String>,
     digest: Option<String>,
     text: Option<String>,
-    #[serde(default, deserialize_with = "capped::or_default")]
+    #[serde(default, deserialize_with = "capped::or_default", skip_serializing_if = "is_default")]
     lessons: Vec<RevisionRef>,
-    #[serde(default, deserialize_with = "capped::or_default")]
+    #[serde(default, deserialize_with = "capped::or_default", skip_serializing_if = "is_default")]
     withheld: Vec<RevisionRef>,
     lesson: Option<Lesson>,
-    #[serde(default, deserialize_with = "capped::list")]
+    #[serde(default, deserialize_with = "capped::list", skip_serializing_if = "is_default")]
     outcomes: Vec<String>,
     reason: Option<String>,
     item: Option<String>,
@@ -60,7 +61,7 @@ pub struct Wire {
 }
 
 /// An outcome's status or a handoff's.
-#[derive(Clone, Copy, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 enum Status {

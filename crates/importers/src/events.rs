@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use thrice_events::{Event, Refused, Rejection, Scope, json};
 
@@ -18,6 +18,7 @@ struct Exported<'a> {
     _hash: &'a str,
     #[serde(borrow)]
     event: &'a RawValue,
+    erased: Option<IgnoredAny>,
 }
 
 pub fn read<'a>(
@@ -47,6 +48,9 @@ pub(crate) fn pour(
 fn decode(bytes: &[u8], default_scope: &Scope) -> Result<Event, Rejection> {
     json::decode(bytes, default_scope).or_else(|rejection| {
         let entry: Exported<'_> = serde_json::from_slice(bytes).map_err(|_| rejection)?;
+        if entry.erased.is_some() {
+            return Err(Rejection::invalid("this entry's event was erased, so it cannot be judged again; leave the line out, or restore a backup to keep its counts"));
+        }
         json::decode(entry.event.get().as_bytes(), default_scope)
     })
 }

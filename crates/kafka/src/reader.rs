@@ -17,7 +17,7 @@ use crate::{
     topic_id::topic_id,
 };
 
-const BATCH_RECORDS_MAX: usize = 2_000;
+const BATCH_RECORDS_MAX: usize = 5_000;
 const BATCH_BYTES_MAX: usize = 8 << 20;
 
 const SETTINGS: &[(&str, &str)] = &[

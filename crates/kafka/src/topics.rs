@@ -1,4 +1,6 @@
-//! Creates Thrice's three topics.
+//! Creates Thrice's three topics, and checks those that exist.
+
+use std::fmt::Display;
 
 use rdkafka::{
     admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication},
@@ -37,10 +39,22 @@ pub struct Topic {
     pub warnings: Vec<String>,
 }
 
-pub async fn create(kafka: &Kafka, plan: &Plan) -> Result<Vec<Topic>> {
+fn connect(kafka: &Kafka) -> Result<(AdminClient<Witness>, Witness)> {
     let witness = Witness::default();
-    let admin: AdminClient<Witness> =
-        kafka.config(&[]).create_with_context(witness.clone()).map_err(misconfigured)?;
+    Ok((kafka.config(&[]).create_with_context(witness.clone()).map_err(misconfigured)?, witness))
+}
+
+/// Each topic with its `cleanup.policy`.
+fn policies(kafka: &Kafka) -> [(String, &'static str); 3] {
+    [
+        (kafka.outcomes_topic(), "delete"),
+        (kafka.inbox_topic(), "compact"),
+        (kafka.rejected_topic(), "delete"),
+    ]
+}
+
+pub async fn create(kafka: &Kafka, plan: &Plan) -> Result<Vec<Topic>> {
+    let (admin, witness) = connect(kafka)?;
     let unreachable = |error| witness.transient("reach Kafka", &error);
     let brokers = block_in_place(|| {
         admin.inner().fetch_metadata(Some(&kafka.outcomes_topic()), REQUEST_WAIT)
@@ -58,11 +72,9 @@ pub async fn create(kafka: &Kafka, plan: &Plan) -> Result<Vec<Topic>> {
         .operation_timeout(Some(3 * REQUEST_WAIT));
 
     let mut topics = Vec::new();
-    for (name, partitions, cleanup) in [
-        (kafka.outcomes_topic(), plan.partitions, "delete"),
-        (kafka.inbox_topic(), side, "compact"),
-        (kafka.rejected_topic(), side, "delete"),
-    ] {
+    for ((name, cleanup), partitions) in
+        policies(kafka).into_iter().zip([plan.partitions, side, side])
+    {
         let topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(replication))
             .set("cleanup.policy", cleanup)
             .set("retention.ms", if cleanup == "compact" { "-1" } else { &retention_ms })
@@ -84,20 +96,8 @@ pub async fn create(kafka: &Kafka, plan: &Plan) -> Result<Vec<Topic>> {
             }
             _ => true,
         };
-        let mut warnings = Vec::new();
-        if !created {
-            let described = admin
-                .describe_configs([&ResourceSpecifier::Topic(&name)], &options)
-                .await
-                .map_err(unreachable)?;
-            let value = |setting| {
-                described.iter().flatten().find_map(|config| config.get(setting)?.value.clone())
-            };
-            warnings.extend(value("cleanup.policy").filter(|found| found != cleanup).map(|found| format!("{name} has cleanup.policy={found}, which drops messages that are needed; set it to {cleanup}")));
-            let too_small = value("max.message.bytes")
-                .filter(|found| found.parse().is_ok_and(|bytes: usize| bytes < MESSAGE_BYTES_MAX));
-            warnings.extend(too_small.map(|found| format!("{name} has max.message.bytes={found}, too little for the largest events; set it to {size}")));
-        }
+        let warnings =
+            if created { Vec::new() } else { harms(&admin, &witness, &name, cleanup).await? };
         // Brokers learn of a new topic a moment after the controller.
         let partitions = retry(|| async {
             block_in_place(|| client::partitions(admin.inner(), &witness, &name))
@@ -107,4 +107,60 @@ pub async fn create(kafka: &Kafka, plan: &Plan) -> Result<Vec<Topic>> {
         topics.push(Topic { name, created, partitions, warnings });
     }
     Ok(topics)
+}
+
+/// The three topics as they are. One that is missing is an error.
+pub async fn inspect(kafka: &Kafka) -> Result<Vec<Topic>> {
+    let (admin, witness) = connect(kafka)?;
+    let mut topics = Vec::new();
+    for (name, cleanup) in policies(kafka) {
+        let partitions =
+            block_in_place(|| client::partitions(admin.inner(), &witness, &name))?.len();
+        topics.push(Topic {
+            warnings: harms(&admin, &witness, &name, cleanup).await?,
+            name,
+            created: false,
+            partitions,
+        });
+    }
+    Ok(topics)
+}
+
+async fn harms(
+    admin: &AdminClient<Witness>,
+    witness: &Witness,
+    name: &str,
+    cleanup: &str,
+) -> Result<Vec<String>> {
+    let options = AdminOptions::new().request_timeout(Some(4 * REQUEST_WAIT));
+    let described = admin.describe_configs([&ResourceSpecifier::Topic(name)], &options).await;
+    let described = described.map_err(|error| witness.transient("reach Kafka", &error))?;
+    let harm = |setting, is_harmful: &dyn Fn(&str) -> bool, effect: &str, wanted: &dyn Display| {
+        let found =
+            described.iter().flatten().find_map(|config| config.get(setting)?.value.as_deref())?;
+        is_harmful(found)
+            .then(|| format!("{name} has {setting}={found}, {effect}; set it to {wanted}"))
+    };
+    let is_small = |found: &str| found.parse().is_ok_and(|bytes: usize| bytes < MESSAGE_BYTES_MAX);
+    let harms = [
+        harm(
+            "cleanup.policy",
+            &|found| found != cleanup,
+            "which drops messages that are needed",
+            &cleanup,
+        ),
+        harm(
+            "max.message.bytes",
+            &is_small,
+            "too little for the largest events",
+            &MESSAGE_BYTES_MAX,
+        ),
+        harm(
+            "unclean.leader.election.enable",
+            &|found| found == "true",
+            "which can lose acknowledged messages",
+            &false,
+        ),
+    ];
+    Ok(harms.into_iter().flatten().collect())
 }

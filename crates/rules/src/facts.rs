@@ -73,7 +73,8 @@ impl Facts {
     }
 
     pub(crate) fn has_revision(&self, revision: &RevisionRef) -> bool {
-        (1..=self.head(&revision.lesson)).contains(&revision.revision)
+        self.terms.contains_key(revision)
+            || (1..=self.head(&revision.lesson)).contains(&revision.revision)
     }
 
     /// `steps` is how many the citing outcome has.

@@ -55,10 +55,7 @@ impl Prepared {
                 outcome.observations.iter().for_each(|seen| want_evidence(&seen.evidence, wants));
             }
             Body::Handoff(handoff) => {
-                for cited in handoff.lessons.iter().chain(handoff.held_out()) {
-                    wants.lessons.insert(cited.lesson.clone());
-                    wants.cited.insert(cited.clone());
-                }
+                wants.cited.extend(handoff.lessons.iter().chain(handoff.held_out()).cloned());
             }
             Body::Proposal(proposal) => wants.findings.extend(proposal.outcomes.iter().cloned()),
             Body::Decision(decision) => {

@@ -23,7 +23,9 @@ const SCALE: f64 = 1_000.0;
 const STEM_BYTES_MAX: usize = 64;
 // These two bound the work of one brief.
 const PLAN_WORDS_MAX: usize = 200;
-const MENTIONS_MAX: i64 = 4_000;
+const MENTIONS_MAX: i64 = 1_000;
+/// Stands for the number of lessons, which would have to be counted for each brief.
+const LESSONS_USUAL: f64 = 2.0 * MENTIONS_MAX as f64;
 
 static ENGLISH: LazyLock<DefaultTokenizer> = LazyLock::new(DefaultTokenizer::default);
 
@@ -89,9 +91,9 @@ pub fn stems(text: &str) -> BTreeSet<String> {
     Stems.tokenize(text).into_iter().collect()
 }
 
-/// Takes a plan's stems, each with how many of all `lessons` have it. Returns those to look up,
+/// Takes a plan's stems, each with how many lessons have it. Returns those to look up,
 /// each with BM25's term for its rarity. If there are too many, the commonest tell least.
-pub fn rarities(mut stems: Vec<(String, i64)>, lessons: i64) -> Vec<(String, i64)> {
+pub fn rarities(mut stems: Vec<(String, i64)>) -> Vec<(String, i64)> {
     stems.retain(|(_, mentions)| *mentions > 0);
     stems.sort_by(|(one, ones), (other, others)| (ones, one).cmp(&(others, other)));
     let (mut chosen, mut sum) = (Vec::new(), 0);
@@ -100,7 +102,7 @@ pub fn rarities(mut stems: Vec<(String, i64)>, lessons: i64) -> Vec<(String, i64
         if sum > MENTIONS_MAX && !chosen.is_empty() {
             break;
         }
-        let rarity = ((lessons as f64 + 1.0) / (mentions as f64 + 0.5)).ln();
+        let rarity = (LESSONS_USUAL / (mentions.min(MENTIONS_MAX) as f64 + 0.5)).ln();
         chosen.push((stem, (rarity * SCALE).ceil() as i64));
     }
     chosen

@@ -16,14 +16,18 @@ pub struct Totals {
     pub days: BTreeMap<String, DayTotals>,
     pub revisions: BTreeMap<RevisionRef, RevisionTotals>,
     pub patterns: BTreeMap<ShortId, PatternTotals>,
-    /// By dimension, pattern and value.
-    pub slices: BTreeMap<(String, ShortId, String), Impact>,
+    /// By pattern, dimension and value.
+    pub slices: BTreeMap<(ShortId, String, String), Impact>,
     pub pattern_runs: Vec<(ShortId, Position)>,
-    /// Each attempt at a task, and whether it solved it.
-    pub task_runs: Vec<(ShortId, Position, bool)>,
-    /// Each handoff's citations until an outcome names it, and from then on 0.
-    /// Must start with what is known of the handoffs that the entries are or name.
+    /// The tasks whose earlier failures no longer count.
+    pub solved: BTreeSet<ShortId>,
+    /// Since each task was last solved.
+    pub failed_attempts: BTreeMap<ShortId, Vec<Position>>,
+    /// The citations of each handoff that no outcome has named; 0 for one that was named before it
+    /// came. Must start with what is known of the handoffs that the entries are or name.
     pub unlinked: BTreeMap<EventId, i64>,
+    /// Those that it started with.
+    pub were_unlinked: Vec<EventId>,
     /// The tasks that each revision's holdout has counted. Must start with those of the entries'
     /// trials that were counted before.
     pub counted: HashSet<(RevisionRef, ShortId)>,
@@ -125,8 +129,11 @@ impl Totals {
     fn add_handoff(&mut self, id: &EventId, handoff: &HandoffFindings) {
         self.count("unresolved_citation", handoff.unresolved_citations);
         let citations = if handoff.accepted { handoff.cited.len() as i64 } else { 0 };
-        let unlinked = *self.unlinked.entry(id.clone()).or_insert(citations);
-        self.count("unlinked_citations", unlinked);
+        let was_named = self.unlinked.remove(id).is_some();
+        if citations > 0 && !was_named {
+            self.unlinked.insert(id.clone(), citations);
+            self.count("unlinked_citations", citations);
+        }
     }
 
     fn add_outcome(&mut self, position: Position, at: Time, outcome: &OutcomeFindings) {
@@ -145,12 +152,20 @@ impl Totals {
             self.count(&format!("phenotype:{phenotype}"), 1);
         }
         if let Some(handoff) = &outcome.handoff {
-            let linked = self.unlinked.insert(handoff.clone(), 0).unwrap_or(0);
+            let linked = self.unlinked.remove(handoff).unwrap_or(0);
+            self.unlinked
+                .extend((outcome.gaps.unresolved_handoff > 0).then(|| (handoff.clone(), 0)));
             self.count("unlinked_citations", -linked);
         }
 
         if let Some((task, solved)) = outcome.task.as_deref().zip(repair::solved(outcome)) {
-            self.task_runs.push((repair::task_key(task), position, solved));
+            let task = repair::task_key(task);
+            if solved {
+                self.failed_attempts.remove(&task);
+                self.solved.insert(task);
+            } else {
+                self.failed_attempts.entry(task).or_default().push(position);
+            }
         }
 
         for trial in &outcome.trials {
@@ -240,7 +255,7 @@ impl Totals {
         for (pattern, impact) in in_run {
             self.pattern_runs.push((pattern, position));
             for (dimension, value) in slices_of(outcome, day) {
-                self.slices.entry((dimension, pattern, value)).or_default().add(impact);
+                self.slices.entry((pattern, dimension, value)).or_default().add(impact);
             }
         }
     }

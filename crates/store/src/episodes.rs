@@ -25,6 +25,15 @@ pub async fn lock(tx: &mut Tx, scope: &Scope, id: &EventId, now: Time) -> Result
     Ok(tx.one::<Json<Episode>>(sql, row![scope, id, now]).await?.0)
 }
 
+/// Those that last changed before `before`.
+pub async fn forget(tx: &mut Tx, scope: &Scope, before: Time) -> Result<()> {
+    tx.run(
+        "DELETE FROM episodes WHERE scope = $1 AND expires_ms < $2",
+        row![scope, before.unix_ms() + LIFE_MS],
+    )
+    .await
+}
+
 /// Also deletes a few episodes that have expired.
 pub async fn save(
     tx: &mut Tx,

@@ -118,6 +118,12 @@ pub async fn pending_counts(tx: &mut Tx, scope: &Scope) -> Result<(i64, i64)> {
     tx.one(sql, row![scope]).await
 }
 
+pub async fn pending_in(tx: &mut Tx, scopes: impl IntoIterator<Item = &Scope>) -> Result<i64> {
+    let scopes = given("scope", scopes.into_iter().map(|scope| row![scope]));
+    let sql = "SELECT count(*) FROM given g CROSS JOIN items i WHERE i.scope = g.scope AND i.state = 'pending'";
+    Ok(tx.rows_for::<i64>(scopes, sql).await?.into_iter().sum())
+}
+
 pub async fn counts(tx: &mut Tx, scope: &Scope) -> Result<Vec<(ItemState, i64)>> {
     tx.rows("SELECT state, count(*) FROM items WHERE scope = $1 GROUP BY state", row![scope]).await
 }

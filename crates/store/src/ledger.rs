@@ -1,7 +1,12 @@
 //! The ledger, its bodies and its heads.
 
-use thrice_events::{Digest, Event, EventId, EventType, Position, Scope, Sealed, Time, json};
+use std::collections::HashMap;
+
+use thrice_events::{
+    Digest, Event, EventId, EventType, Lesson, Position, Scope, Sealed, Time, json,
+};
 use thrice_rules::Findings;
+use thrice_telemetry::Trace;
 
 use crate::{
     Error, Result, Tx,
@@ -10,7 +15,9 @@ use crate::{
 };
 
 const ENTRY: &str = "l.scope, l.position, l.id, l.type, l.digest, l.findings, l.rules_version, l.hash, l.received_ms";
-const EVENT: &str = "coalesce(l.event, (SELECT b.event FROM bodies b WHERE b.scope = l.scope AND b.position = l.position))";
+const JUDGED: &str =
+    "l.scope, l.position, l.id, l.rules_version, l.received_ms, l.trace, l.type, l.findings";
+const EVENT: &str = "coalesce(l.event, (SELECT b.event FROM bodies b WHERE b.received_ms = l.received_ms AND b.scope = l.scope AND b.position = l.position))";
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct Head {
@@ -51,6 +58,27 @@ struct_row!(Entry {
 impl Entry {
     pub fn read_findings(&self) -> Result<Findings> {
         Findings::parse(self.event_type, &self.findings).map_err(Error::damaged)
+    }
+}
+
+/// As much of an entry as the projector needs. Each column that is read costs time.
+pub struct Judged {
+    pub scope: Scope,
+    pub position: Position,
+    pub id: EventId,
+    pub rules_version: i64,
+    pub received: Time,
+    pub trace: Option<Trace>,
+    event_type: EventType,
+    findings: String,
+}
+
+struct_row!(Judged { scope, position, id, rules_version, received, trace, event_type, findings });
+
+impl Judged {
+    pub fn take_findings(&mut self) -> Result<Findings> {
+        Findings::parse(self.event_type, &std::mem::take(&mut self.findings))
+            .map_err(Error::damaged)
     }
 }
 
@@ -115,9 +143,15 @@ pub async fn scopes_with_entries(tx: &mut Tx) -> Result<Vec<Scope>> {
     tx.rows("SELECT DISTINCT scope FROM ledger", row![]).await
 }
 
+pub struct NewEntry<'a> {
+    pub entry: Entry,
+    pub sealed: &'a Sealed,
+    pub trace: Option<Trace>,
+}
+
 /// Appends entries and moves the heads to `heads`, which must be locked.
-pub async fn append(tx: &mut Tx, entries: &[(Entry, &Sealed)], heads: &[&Head]) -> Result<()> {
-    let rows = entries.iter().map(|(entry, sealed)| {
+pub async fn append(tx: &mut Tx, entries: &[NewEntry<'_>], heads: &[&Head]) -> Result<()> {
+    let rows = entries.iter().map(|NewEntry { entry, sealed, trace }| {
         let Entry {
             scope,
             position,
@@ -141,16 +175,18 @@ pub async fn append(tx: &mut Tx, entries: &[(Entry, &Sealed)], heads: &[&Head]) 
             findings,
             rules_version,
             hash,
-            received
+            received,
+            trace
         ]
     });
-    let columns = "scope, position, id, type, digest, sent_digest, event, findings, rules_version, hash, received_ms";
-    tx.insert("ledger", given(columns, rows), "").await?;
+    let columns = "scope, position, id, type, digest, sent_digest, event, findings, rules_version, hash, received_ms, trace";
+    tx.append("ledger", given(columns, rows)).await?;
 
-    let erasable = entries.iter().filter(|(entry, _)| entry.event_type.is_erasable());
-    let rows =
-        erasable.map(|(entry, sealed)| row![entry.scope, entry.position, sealed.canonical()]);
-    tx.insert("bodies", given("scope, position, event", rows), "").await?;
+    let erasable = entries.iter().filter(|new| new.entry.event_type.is_erasable());
+    let rows = erasable.map(|NewEntry { entry, sealed, .. }| {
+        row![entry.received, entry.scope, entry.position, sealed.canonical()]
+    });
+    tx.append("bodies", given("received_ms, scope, position, event", rows)).await?;
 
     let rows =
         heads.iter().map(|head| row![head.scope, head.position, head.hash, head.rules_version]);
@@ -203,15 +239,52 @@ pub async fn page(
     tx.rows_while(&sql, row![scope, after, limit], within_page(FullEntry::bytes)).await
 }
 
-/// For each scope, the start of its entries in `after + 1 ..= until`, in order.
-pub async fn ranges(tx: &mut Tx, ranges: &[(&Scope, Position, Position)]) -> Result<Vec<Entry>> {
+/// The start of the entries in `after + 1 ..= until`, in order.
+pub async fn range(
+    tx: &mut Tx,
+    scope: &Scope,
+    after: Position,
+    until: Position,
+) -> Result<Vec<Judged>> {
+    let sql = format!(
+        "SELECT {JUDGED} FROM ledger l WHERE scope = $1 AND position > $2 AND position <= $3 ORDER BY position"
+    );
+    tx.rows_while(
+        &sql,
+        row![scope, after, until],
+        within_page(|entry: &Judged| entry.findings.len()),
+    )
+    .await
+}
+
+/// The same for many scopes, in a transaction that writes: there the planner is held to the key's index.
+pub async fn ranges(tx: &mut Tx, ranges: &[(&Scope, Position, Position)]) -> Result<Vec<Judged>> {
     let ranges = given(
         "scope, low, high",
         ranges.iter().map(|(scope, after, until)| row![scope, after, until]),
     );
+    // The key's index gives the order. To ask for it would have both databases sort every row.
     let sql = format!(
-        "SELECT {ENTRY} FROM given g CROSS JOIN ledger l
-         WHERE l.scope = g.scope AND l.position > g.low AND l.position <= g.high ORDER BY l.scope, l.position"
+        "SELECT {JUDGED} FROM given g CROSS JOIN ledger l WHERE l.scope = g.scope AND l.position > g.low AND l.position <= g.high"
     );
-    tx.rows_for_while(ranges, &sql, within_page(|entry: &Entry| entry.findings.len())).await
+    let mut entries =
+        tx.rows_for_while(ranges, &sql, within_page(|entry: &Judged| entry.findings.len())).await?;
+    entries.sort_by(|one, other| (&one.scope, one.position).cmp(&(&other.scope, other.position)));
+    Ok(entries)
+}
+
+/// The lessons that were published at these positions.
+pub async fn lessons_at(
+    tx: &mut Tx,
+    scope: &Scope,
+    positions: &[Position],
+) -> Result<HashMap<Position, Lesson>> {
+    let places = given("scope, position", positions.iter().map(|position| row![scope, position]));
+    let sql = "SELECT l.position, l.event FROM given g CROSS JOIN ledger l WHERE l.scope = g.scope AND l.position = g.position";
+    let mut lessons = HashMap::new();
+    for (position, event) in tx.rows_for::<(Position, String)>(places, sql).await? {
+        let event = json::decode(event.as_bytes(), scope).map_err(Error::damaged)?;
+        lessons.extend(event.body.lesson().map(|lesson| (position, lesson.clone())));
+    }
+    Ok(lessons)
 }

@@ -25,23 +25,31 @@ pub async fn publish(tx: &mut Tx, publications: &[Publication<'_>]) -> Result<()
     let rows = publications.iter().map(|new| {
         row![new.scope, new.revision.lesson, new.revision.revision, new.position, Json(new.terms)]
     });
-    tx.insert("revisions", given("scope, lesson, revision, position, terms", rows), "").await?;
+    tx.append("revisions", given("scope, lesson, revision, position, terms", rows)).await?;
 
     let heads: BTreeMap<_, _> =
         publications.iter().map(|new| ((&new.scope, &new.revision.lesson), new)).collect();
-    let lessons =
-        || given("scope, lesson", heads.keys().map(|(scope, lesson)| row![scope, lesson]));
+    let revised =
+        || heads.iter().filter(|(_, head)| head.revision.revision > 1).map(|(name, _)| name);
+    let lessons = || given("scope, lesson", revised().map(|(scope, lesson)| row![scope, lesson]));
     let drop_keys =
         "DELETE FROM live_keys WHERE (lesson, scope) IN (SELECT lesson, scope FROM given)";
     let drop_words = "DELETE FROM live_words WHERE (position, scope) IN
-        (SELECT r.position, r.scope FROM given g CROSS JOIN revisions r WHERE r.scope = g.scope AND r.lesson = g.lesson)";
+        (SELECT r.position, r.scope FROM given g CROSS JOIN revisions r WHERE r.scope = g.scope AND r.lesson = g.lesson)
+        RETURNING scope, stem";
     tx.run_for(lessons(), drop_keys).await?;
-    tx.run_for(lessons(), drop_words).await?;
+    let mut changes: BTreeMap<(Scope, String), i64> = BTreeMap::new();
+    for dropped in tx.rows_for(lessons(), drop_words).await? {
+        *changes.entry(dropped).or_default() -= 1;
+    }
 
     let (mut keys, mut words) = (Vec::new(), Vec::new());
     for Publication { scope, revision, position, terms, words: stems, .. } in
         heads.values().filter(|head| !head.retired)
     {
+        stems
+            .keys()
+            .for_each(|stem| *changes.entry((scope.clone(), stem.clone())).or_default() += 1);
         keys.extend(
             terms.keys.iter().map(|key| row![scope, key, revision.lesson, revision.revision]),
         );
@@ -51,8 +59,12 @@ pub async fn publish(tx: &mut Tx, publications: &[Publication<'_>]) -> Result<()
                 .map(|(stem, word)| row![scope, stem, position, word.weight, word.strength]),
         );
     }
-    tx.insert("live_keys", given("scope, key, lesson, revision", keys), "").await?;
-    tx.insert("live_words", given("scope, stem, position, weight, strength", words), "").await
+    let changes = changes.iter().map(|((scope, stem), change)| row![scope, stem, change]);
+    let add =
+        "ON CONFLICT (scope, stem) DO UPDATE SET lessons = live_stems.lessons + excluded.lessons";
+    tx.insert("live_stems", given("scope, stem, lessons", changes), add).await?;
+    tx.append("live_keys", given("scope, key, lesson, revision", keys)).await?;
+    tx.append("live_words", given("scope, stem, position, weight, strength", words)).await
 }
 
 /// The newest revision of each of these lessons that has one.
@@ -107,10 +119,9 @@ pub async fn head_positions(tx: &mut Tx, scope: &Scope) -> Result<Vec<Position>>
 }
 
 pub async fn mark_decided(tx: &mut Tx, items: &[(Scope, String)]) -> Result<()> {
-    tx.insert(
+    tx.append(
         "decided_items",
         given("scope, item", items.iter().map(|(scope, item)| row![scope, item])),
-        "",
     )
     .await
 }

@@ -6,6 +6,7 @@
 pub mod access;
 pub mod cursors;
 pub mod episodes;
+pub mod erasures;
 mod error;
 pub mod items;
 pub mod ledger;
@@ -25,7 +26,11 @@ mod values;
 pub mod views;
 pub mod webhooks;
 
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use error::Sorted;
 pub use thrice_trouble::{Error, Result, retry};
@@ -81,7 +86,7 @@ pub struct Store(Pool);
 
 #[derive(Clone)]
 enum Pool {
-    Sqlite(sqlx::SqlitePool),
+    Sqlite(sqlite::Pools),
     Postgres(sqlx::PgPool),
 }
 
@@ -91,8 +96,17 @@ pub struct Turn {
 
 impl Store {
     pub async fn open(location: &Location, open: Open) -> Result<Self> {
+        Self::open_as(location, open, false).await
+    }
+
+    /// For a process that lives for milliseconds. It must not begin a transaction inside another.
+    pub async fn open_briefly(location: &Location, open: Open) -> Result<Self> {
+        Self::open_as(location, open, true).await
+    }
+
+    async fn open_as(location: &Location, open: Open, is_brief: bool) -> Result<Self> {
         Ok(Self(match location {
-            Location::File(path) => Pool::Sqlite(sqlite::open(path, open).await?),
+            Location::File(path) => Pool::Sqlite(sqlite::open(path, open, is_brief).await?),
             Location::Url(url) => Pool::Postgres(postgres::open(url, open).await?),
         }))
     }
@@ -100,7 +114,7 @@ impl Store {
     /// A snapshot. It takes no lock, and ends when it is dropped.
     pub async fn read(&self) -> Result<Tx> {
         Ok(match &self.0 {
-            Pool::Sqlite(pool) => Tx::Sqlite(pool.begin().await.sorted()?),
+            Pool::Sqlite(pools) => Tx::Sqlite(pools.readers.begin().await.sorted()?),
             Pool::Postgres(pool) => {
                 Tx::Postgres(pool.begin_with(postgres::BEGIN_READ).await.sorted()?)
             }
@@ -109,7 +123,9 @@ impl Store {
 
     pub async fn write(&self) -> Result<Tx> {
         Ok(match &self.0 {
-            Pool::Sqlite(pool) => Tx::Sqlite(pool.begin_with(sqlite::BEGIN_WRITE).await.sorted()?),
+            Pool::Sqlite(pools) => {
+                Tx::Sqlite(pools.writer.begin_with(sqlite::BEGIN_WRITE).await.sorted()?)
+            }
             Pool::Postgres(pool) => {
                 Tx::Postgres(pool.begin_with(postgres::BEGIN_WRITE).await.sorted()?)
             }
@@ -128,10 +144,28 @@ impl Store {
         Ok(bool::then_some(taken, Turn { _holder: Some(tx) }))
     }
 
+    /// Leaves no byte of a deleted row in a SQLite file or its log. PostgreSQL reuses the space in its own time.
+    pub async fn scrub(&self) -> Result<()> {
+        match &self.0 {
+            Pool::Sqlite(pools) => sqlite::vacuum(&pools.readers, None).await,
+            Pool::Postgres(_) => Ok(()),
+        }
+    }
+
+    /// Copies one snapshot to a new file, while others go on writing.
+    pub async fn back_up(&self, to: &Path) -> Result<()> {
+        match &self.0 {
+            Pool::Sqlite(pools) => sqlite::vacuum(&pools.readers, Some(to)).await,
+            Pool::Postgres(_) => {
+                Err(Error::Fatal("PostgreSQL has its own tools for this; use pg_dump".to_owned()))
+            }
+        }
+    }
+
     /// Folds SQLite's write-ahead log into the file, so that the file alone is the database.
     pub async fn close(&self) {
         match &self.0 {
-            Pool::Sqlite(pool) => sqlite::close(pool).await,
+            Pool::Sqlite(pools) => pools.close().await,
             Pool::Postgres(pool) => pool.close().await,
         }
     }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use thrice_events::{Digest, Position, Reason, Scope, ShortId};
+use thrice_events::{Digest, Position, Reason, Scope, ShortId, Time};
 use thrice_rules::review::Item;
+use thrice_telemetry::Trace;
 
 use crate::{
     Result, Tx,
@@ -13,7 +14,7 @@ use crate::{
     values::{Json, row, struct_row},
 };
 
-const COLUMNS: &str = "channel, scope, version, key, payload";
+const COLUMNS: &str = "channel, scope, version, key, payload, trace, made_ms";
 
 #[derive(Clone, Copy, PartialEq, Debug, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -42,27 +43,47 @@ impl From<&Reject> for RejectNotice {
     }
 }
 
-pub async fn announce_items(tx: &mut Tx, changes: &[&Item]) -> Result<()> {
-    let rows = changes
-        .iter()
-        .map(|item| row![Channel::Item, item.scope, item.version, item.id, Json(item)]);
-    tx.insert("outbox", given(COLUMNS, rows), "").await
+/// Each change with the trace of its cause, and when that was received.
+pub async fn announce_items(tx: &mut Tx, changes: &[(&Item, Option<Trace>, Time)]) -> Result<()> {
+    let rows = changes.iter().map(|(item, trace, made)| {
+        row![Channel::Item, item.scope, item.version, item.id, Json(item), trace, made]
+    });
+    tx.append("outbox", given(COLUMNS, rows)).await
 }
 
 /// Each reject must be new: one that is rejected again at its origin is told once.
 pub async fn announce_rejects(tx: &mut Tx, rejects: &[&Reject]) -> Result<()> {
     let rows = rejects.iter().map(|reject| {
         let notice = RejectNotice::from(*reject);
-        let key = Digest::of_parts([notice.origin.as_bytes(), &reject.digest.0]).to_string();
         row![
             Channel::Reject,
             reject.scope,
             Position(reject.origin.number.unwrap_or(0)),
-            key,
-            Json(notice)
+            key_of(reject),
+            Json(notice),
+            None::<Trace>,
+            reject.received
         ]
     });
-    tx.insert("outbox", given(COLUMNS, rows), "").await
+    tx.append("outbox", given(COLUMNS, rows)).await
+}
+
+fn key_of(reject: &Reject) -> String {
+    Digest::of_parts([reject.origin.to_string().as_bytes(), &reject.digest.0]).to_string()
+}
+
+/// Gives these rejects' notices the message that they have now.
+pub(crate) async fn reword(tx: &mut Tx, rejects: &[Reject]) -> Result<()> {
+    let rows = rejects
+        .iter()
+        .map(|reject| row![reject.scope, key_of(reject), Json(RejectNotice::from(reject))]);
+    let sql = "UPDATE outbox AS o SET payload = g.payload FROM given g WHERE o.key = g.key AND o.scope = g.scope";
+    tx.run_for(given("scope, key, payload", rows), sql).await
+}
+
+/// When the cause of the oldest row that has yet to reach its topic was received.
+pub async fn oldest_unsent(tx: &mut Tx) -> Result<Option<Time>> {
+    tx.one("SELECT min(made_ms) FROM outbox WHERE sent < due", row![]).await
 }
 
 /// A scope's item changes after `after` (a version and an item's id), in order.
@@ -84,14 +105,15 @@ pub struct Notice {
     pub version: Position,
     pub key: String,
     pub payload: String,
+    pub trace: Option<Trace>,
     due: i64,
 }
 
-struct_row!(Notice { scope, version, key, payload, due });
+struct_row!(Notice { scope, version, key, payload, trace, due });
 
 /// Each scope's oldest first. It goes by "not sent yet", because rows commit out of order.
 pub async fn unsent(tx: &mut Tx, channel: Channel, limit: i64) -> Result<Vec<Notice>> {
-    let sql = "SELECT scope, version, key, payload, due FROM outbox WHERE channel = $1 AND sent < due ORDER BY scope, version LIMIT $2";
+    let sql = "SELECT scope, version, key, payload, trace, due FROM outbox WHERE channel = $1 AND sent < due ORDER BY scope, version LIMIT $2";
     tx.rows(sql, row![channel, limit]).await
 }
 

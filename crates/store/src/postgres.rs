@@ -12,6 +12,7 @@ use crate::{
     Error, Open, Result,
     error::Sorted,
     schema::{self, Schema},
+    values::Value,
 };
 
 pub(crate) const BEGIN_READ: &str =
@@ -24,6 +25,7 @@ pub(crate) const BEGIN_READ: &str =
 pub(crate) const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '15s';
     SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+    SET LOCAL enable_bitmapscan = off;
     SET LOCAL enable_material = off; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off";
 
 pub(crate) const TAKE_TURN: &str =
@@ -31,7 +33,7 @@ pub(crate) const TAKE_TURN: &str =
 
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
 
-static MIGRATOR: Migrator = sqlx::migrate!("../../migrations/postgres");
+static MIGRATOR: Migrator = sqlx::migrate!("./migrations/postgres");
 
 pub(crate) fn describe(url: &str) -> String {
     url.parse::<PgConnectOptions>().map_or_else(
@@ -97,10 +99,51 @@ async fn inspect(connection: &mut PgConnection, place: &str) -> Result<Schema> {
     schema::compare(place, &applied, &MIGRATOR)
 }
 
+/// In COPY's binary format: a header, then each field after its length, which is -1 for a null.
+pub(crate) async fn copy(
+    connection: &mut PgConnection,
+    table: &str,
+    columns: &str,
+    rows: &[Vec<Value>],
+) -> Result<()> {
+    const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+    /// The server stores one part while the next is written.
+    const PART_BYTES: usize = 128 << 10;
+    let statement = format!("COPY {table} ({columns}) FROM STDIN (FORMAT binary)");
+    let mut copy = connection.copy_in_raw(&statement).await.sorted()?;
+    let mut part = HEADER.to_vec();
+    for row in rows {
+        part.extend((row.len() as i16).to_be_bytes());
+        for value in row {
+            let mut field = |bytes: Option<&[u8]>| {
+                part.extend(bytes.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
+                part.extend_from_slice(bytes.unwrap_or_default());
+            };
+            match value {
+                Value::Int(number) => {
+                    field(number.map(i64::to_be_bytes).as_ref().map(|bytes| &bytes[..]))
+                }
+                Value::Text(text) => field(text.as_deref().map(str::as_bytes)),
+                Value::Bytes(bytes) => field(bytes.as_deref()),
+            }
+        }
+        if part.len() >= PART_BYTES {
+            copy.send(&part[..]).await.sorted()?;
+            part.clear();
+        }
+    }
+    part.extend((-1_i16).to_be_bytes());
+    copy.send(part).await.sorted()?;
+    copy.finish().await.sorted().map(drop)
+}
+
 /// By SQLSTATE.
 pub(crate) fn classify(code: &str, message: &str) -> Error {
     let fatal = |remedy: &str| Error::Fatal(format!("PostgreSQL: {message}; {remedy}"));
     match (code.get(..2).unwrap_or_default(), code) {
+        (_, "53100") => Error::Transient(format!(
+            "PostgreSQL: {message}; make room: nothing that was acknowledged is lost"
+        )),
         // Lost connections, deadlocks, exhausted resources and shutdowns; then a lock or idle
         // timeout, and a primary that has become a standby.
         ("08" | "40" | "53" | "57" | "58", _) | (_, "55P03" | "25P03" | "25006") => {

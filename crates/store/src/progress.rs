@@ -17,7 +17,7 @@ const PROJECTIONS: [&str; 12] = [
     "pattern_totals",
     "pattern_slices",
     "pattern_runs",
-    "task_runs",
+    "failed_attempts",
     "handoff_links",
     "tallies",
     "conversation_strikes",
@@ -83,4 +83,24 @@ pub async fn reset(tx: &mut Tx, scope: &Scope) -> Result<()> {
         tx.run(&format!("DELETE FROM {table} WHERE scope = $1"), row![scope]).await?;
     }
     Ok(())
+}
+
+/// Those of these scopes that are not yet projected as far as the position given with each.
+pub async fn short_of(
+    tx: &mut Tx,
+    targets: &[(Scope, Position)],
+) -> Result<Vec<(Scope, Position)>> {
+    let sql = "SELECT g.scope, g.target FROM given g
+        WHERE g.target > coalesce((SELECT position FROM projected p WHERE p.scope = g.scope), 0)";
+    tx.rows_for(
+        given("scope, target", targets.iter().map(|(scope, target)| row![scope, target])),
+        sql,
+    )
+    .await
+}
+
+/// The entries of all scopes that are not yet projected.
+pub async fn lag(tx: &mut Tx) -> Result<i64> {
+    let sql = "SELECT CAST(coalesce((SELECT sum(position) FROM heads), 0) - coalesce((SELECT sum(position) FROM projected), 0) AS BIGINT)";
+    tx.one(sql, row![]).await
 }

@@ -10,7 +10,7 @@ use crate::{
     values::{Columns, FromRow, row, struct_row},
 };
 
-const COLUMNS: &str = "scope, source, number, digest, reason, message, body, trusted, original, signature, held, received_ms";
+pub(crate) const COLUMNS: &str = "scope, source, number, digest, reason, message, body, trusted, original, signature, held, received_ms";
 
 /// Where a message came from.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]

@@ -7,13 +7,13 @@ use crate::{Result, Tx, tx::given, values::row};
 
 /// The lessons whose failure has hit at least `runs_min` runs, the most frequent first.
 pub async fn widespread(tx: &mut Tx, scope: &Scope, runs_min: i64) -> Result<Vec<Position>> {
-    // One run can have several of a lesson's patterns, so their sum would overcount.
+    // One run can have several of a lesson's patterns, so their sum would overcount. The 3 admits a partial index.
     let sql = "WITH hit (lesson, revision, runs) AS (
             SELECT k.lesson, k.revision, p.runs FROM pattern_totals p CROSS JOIN live_keys k
             WHERE p.scope = $1 AND p.runs >= $2 AND k.key = 'pattern:' || p.pattern AND k.scope = $1
             UNION ALL
             SELECT lesson, revision, recurred + missed FROM revision_totals t
-            WHERE scope = $1 AND recurred + missed >= $2 AND EXISTS
+            WHERE scope = $1 AND recurred + missed >= 3 AND recurred + missed >= $2 AND EXISTS
                 (SELECT 1 FROM live_keys k WHERE k.lesson = t.lesson AND k.scope = $1 AND k.revision = t.revision))
         SELECT r.position FROM hit h CROSS JOIN revisions r
         WHERE r.scope = $1 AND r.lesson = h.lesson AND r.revision = h.revision
@@ -38,10 +38,8 @@ pub async fn matching(
     limit: usize,
 ) -> Result<Matches> {
     let stems = given("scope, stem", stems.into_iter().map(|stem| row![scope, stem]));
-    let mentions = "SELECT g.stem, (SELECT count(*) FROM live_words w WHERE w.scope = g.scope AND w.stem = g.stem) FROM given g";
-    let lessons = "SELECT count(*) FROM revisions WHERE scope = $1";
-    let rarities =
-        rarities(tx.rows_for(stems, mentions).await?, tx.one(lessons, row![scope]).await?);
+    let mentions = "SELECT g.stem, coalesce((SELECT lessons FROM live_stems s WHERE s.scope = g.scope AND s.stem = g.stem), 0) FROM given g";
+    let rarities = rarities(tx.rows_for(stems, mentions).await?);
     if rarities.is_empty() {
         return Ok(Matches::default());
     }

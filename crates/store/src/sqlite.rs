@@ -17,12 +17,21 @@ use crate::{
 
 /// A deferred transaction that reads and then writes fails if another commit came between.
 pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
+const USE_WAL: &str = "PRAGMA journal_mode = WAL";
 const APPLICATION_ID: i64 = 0x5448_5243;
 const LOCK_WAIT: Duration = Duration::from_secs(30);
 
-static MIGRATOR: Migrator = sqlx::migrate!("../../migrations/sqlite");
+static MIGRATOR: Migrator = sqlx::migrate!("./migrations/sqlite");
 
-pub(crate) async fn open(path: &Path, open: Open) -> Result<SqlitePool> {
+#[derive(Clone)]
+pub(crate) struct Pools {
+    /// One connection: a commit by another would empty its cache, and waiting for it needs no polling.
+    pub writer: SqlitePool,
+    pub readers: SqlitePool,
+}
+
+/// With `is_brief`, the writer does the reading too.
+pub(crate) async fn open(path: &Path, open: Open, is_brief: bool) -> Result<Pools> {
     let place = path.display().to_string();
     let missing = || {
         Error::Fatal(format!(
@@ -39,39 +48,44 @@ pub(crate) async fn open(path: &Path, open: Open) -> Result<SqlitePool> {
         .filename(path)
         .create_if_missing(open != Open::Existing)
         .busy_timeout(LOCK_WAIT)
-        .statement_cache_capacity(256);
+        .statement_cache_capacity(256)
+        // NORMAL could take back a write that was acknowledged.
+        .synchronous(SqliteSynchronous::Full)
+        // A statement's journal is never read back: an error ends the whole transaction.
+        .pragma("temp_store", "MEMORY")
+        // In pages. A page that many batches change is then copied into the file once.
+        .pragma("wal_autocheckpoint", "16384")
+        .pragma("journal_size_limit", "134217728");
+    let pool = |connections, cache_kib: i32| {
+        let pool = SqlitePoolOptions::new()
+            .max_connections(connections)
+            .acquire_timeout(2 * LOCK_WAIT)
+            .test_before_acquire(false);
+        pool.connect_lazy_with(options.clone().pragma("cache_size", (-cache_kib).to_string()))
+    };
+    let writer = pool(1, 48 << 10);
+    let pools = Pools { readers: if is_brief { writer.clone() } else { pool(5, 6 << 10) }, writer };
 
-    let name_place = |error| match error {
+    let make_current = async {
+        match inspect(&pools.writer, &place).await? {
+            Schema::Current => Ok(()),
+            Schema::Empty if open == Open::Existing => Err(missing()),
+            Schema::Empty | Schema::Older => retry(|| migrate(&pools.writer)).await,
+        }
+    };
+    let Err(error) = make_current.await else { return Ok(pools) };
+    pools.close().await;
+    Err(match error {
         Error::Fatal(message) if !message.contains(&place) => {
             Error::Fatal(format!("{place}: {message}"))
         }
         other => other,
-    };
-    let mut connection =
-        SqliteConnection::connect_with(&options).await.sorted().map_err(name_place)?;
-    let schema = inspect(&mut connection, &place).await;
-    connection.close().await.sorted()?;
-    let schema = schema.map_err(name_place)?;
-    if schema == Schema::Empty && open == Open::Existing {
-        return Err(missing());
-    }
-
-    // NORMAL could take back a write that was acknowledged.
-    let options = options.synchronous(SqliteSynchronous::Full).pragma("cache_size", "-32768");
-    let pool = SqlitePoolOptions::new()
-        .max_connections(6)
-        .acquire_timeout(2 * LOCK_WAIT)
-        .test_before_acquire(false)
-        .connect_lazy_with(options);
-    if schema != Schema::Current {
-        retry(|| migrate(&pool)).await.map_err(name_place)?;
-    }
-    Ok(pool)
+    })
 }
 
 /// Only reads, so that a file that is refused stays as it was.
-async fn inspect(connection: &mut SqliteConnection, place: &str) -> Result<Schema> {
-    let mut snapshot = connection.begin().await.sorted()?;
+async fn inspect(pool: &SqlitePool, place: &str) -> Result<Schema> {
+    let mut snapshot = pool.begin().await.sorted()?;
     let (application, version, tables): (i64, i64, i64) = sqlx::query_as(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
          FROM pragma_application_id, pragma_user_version",
@@ -92,25 +106,60 @@ async fn inspect(connection: &mut SqliteConnection, place: &str) -> Result<Schem
 }
 
 async fn migrate(pool: &SqlitePool) -> Result<()> {
-    sqlx::query("PRAGMA journal_mode = WAL").execute(pool).await.sorted()?;
+    sqlx::query(USE_WAL).execute(pool).await.sorted()?;
     // The migrator takes no lock of its own, and two processes may open a new file at once.
     let mut transaction = pool.begin_with(BEGIN_WRITE).await.sorted()?;
     MIGRATOR.run_direct(None, &mut *transaction, false).await.sorted()?;
     transaction.commit().await.sorted()
 }
 
-pub(crate) async fn close(pool: &SqlitePool) {
-    // Connections return to the pool in the background, and `close` can miss one that is on its way.
-    while pool.size() > 0 {
-        pool.close().await;
-        tokio::task::yield_now().await;
+impl Pools {
+    pub(crate) async fn close(&self) {
+        for pool in [&self.readers, &self.writer] {
+            // Connections return to the pool in the background, and `close` can miss one that is on its way.
+            while pool.size() > 0 {
+                pool.close().await;
+                tokio::task::yield_now().await;
+            }
+        }
     }
+}
+
+/// Writes the database anew, over itself or `into` a new file, with nothing left of deleted rows.
+pub(crate) async fn vacuum(pool: &SqlitePool, into: Option<&Path>) -> Result<()> {
+    // Its own connection, whose temporary copy goes to disk.
+    let options = (*pool.connect_options()).clone().pragma("temp_store", "FILE");
+    let mut connection = SqliteConnection::connect_with(&options).await.sorted()?;
+    if let Some(path) = into {
+        sqlx::query("VACUUM INTO $1")
+            .bind(path.to_string_lossy())
+            .execute(&mut connection)
+            .await
+            .sorted()?;
+        // The copy is not in WAL mode, and only a new database is put in it.
+        let mut copy = SqliteConnection::connect_with(&options.filename(path)).await.sorted()?;
+        sqlx::query(USE_WAL).execute(&mut copy).await.sorted()?;
+        copy.close().await.sorted()?;
+    } else {
+        sqlx::query("VACUUM").execute(&mut connection).await.sorted()?;
+        if sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)")
+            .fetch_one(&mut connection)
+            .await
+            .sorted()?
+        {
+            return Err(Error::Transient(
+                "another process is reading the database; try again once it is done".to_owned(),
+            ));
+        }
+    }
+    connection.close().await.sorted()
 }
 
 pub(crate) fn classify(code: &str, message: &str) -> Error {
     const BUSY: i32 = 5;
     const LOCKED: i32 = 6;
     const READ_ONLY: i32 = 8;
+    const IO: i32 = 10;
     const CORRUPT: i32 = 11;
     const FULL: i32 = 13;
     const CANNOT_OPEN: i32 = 14;
@@ -125,6 +174,10 @@ pub(crate) fn classify(code: &str, message: &str) -> Error {
             "the disk is full; make room and go again: nothing that was acknowledged is lost"
                 .to_owned(),
         ),
+        // A quota, or a disk too full for the log's index, shows as this.
+        IO => Error::Transient(format!(
+            "{message}; check that the disk is not full, and go again: nothing that was acknowledged is lost"
+        )),
         READ_ONLY | CANNOT_OPEN => {
             fatal("check that it is a file, that its folder exists and that both are writable")
         }

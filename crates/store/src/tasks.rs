@@ -4,8 +4,7 @@ use thrice_events::{Position, Scope, ShortId};
 
 use crate::{Result, Tx, values::row};
 
-const SINCE_SUCCESS: &str = "FROM task_runs WHERE scope = $1 AND task = $2 AND position >
-    (SELECT coalesce(max(position), 0) FROM task_runs WHERE scope = $1 AND task = $2 AND solved = 1)";
+const SINCE_SUCCESS: &str = "FROM failed_attempts WHERE scope = $1 AND task = $2";
 
 /// How many attempts have failed since the last success, and where the newest of them are.
 pub async fn failed_attempts(

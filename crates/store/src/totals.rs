@@ -121,25 +121,34 @@ pub async fn add(tx: &mut Tx, batches: &[(&Scope, &Totals)]) -> Result<()> {
     let slices = rows(|scope, totals| {
         let slices = totals.slices.iter();
         slices
-            .map(|((dimension, id, value), new)| {
+            .map(|((id, dimension, value), new)| {
                 row![scope, dimension, id, value, new.runs, new.occurrences, new.wasted_ms]
             })
             .collect()
     });
-    let merge = adding("scope, dimension, pattern, value", "runs occurrences wasted_ms");
+    let merge = adding("scope, pattern, dimension, value", "runs occurrences wasted_ms");
     tx.insert("pattern_slices AS t", given(SLICE, slices), &merge).await?;
 
     let runs = rows(|scope, totals| {
         totals.pattern_runs.iter().map(|(id, position)| row![scope, id, position]).collect()
     });
-    tx.insert("pattern_runs", given("scope, pattern, position", runs), "").await?;
+    tx.append("pattern_runs", given("scope, pattern, position", runs)).await?;
 
+    let solved = rows(|scope, totals| totals.solved.iter().map(|task| row![scope, task]).collect());
+    tx.run_for(
+        given("scope, task", solved),
+        "DELETE FROM failed_attempts WHERE (scope, task) IN (SELECT scope, task FROM given)",
+    )
+    .await?;
     let attempts = rows(|scope, totals| {
-        let runs = totals.task_runs.iter();
-        runs.map(|(task, position, solved)| row![scope, task, position, i64::from(*solved)])
+        let tasks = totals.failed_attempts.iter();
+        tasks
+            .flat_map(|(task, positions)| {
+                positions.iter().map(move |position| row![scope, task, position])
+            })
             .collect()
     });
-    tx.insert("task_runs", given("scope, task, position, solved", attempts), "").await?;
+    tx.append("failed_attempts", given("scope, task, position", attempts)).await?;
 
     let counted = rows(|scope, totals| {
         totals
@@ -151,6 +160,19 @@ pub async fn add(tx: &mut Tx, batches: &[(&Scope, &Totals)]) -> Result<()> {
     tx.insert("trials", given("scope, lesson, revision, task", counted), "ON CONFLICT DO NOTHING")
         .await?;
 
+    let linked = rows(|scope, totals| {
+        totals
+            .were_unlinked
+            .iter()
+            .filter(|id| !totals.unlinked.contains_key(id))
+            .map(|id| row![scope, id])
+            .collect()
+    });
+    tx.run_for(
+        given("scope, handoff", linked),
+        "DELETE FROM handoff_links WHERE (scope, handoff) IN (SELECT scope, handoff FROM given)",
+    )
+    .await?;
     let links = rows(|scope, totals| {
         totals.unlinked.iter().map(|(id, unlinked)| row![scope, id, unlinked]).collect()
     });
@@ -241,6 +263,11 @@ pub async fn patterns_by_id(
 
 pub async fn pattern_count(tx: &mut Tx, scope: &Scope) -> Result<i64> {
     tx.one("SELECT count(*) FROM pattern_totals WHERE scope = $1", row![scope]).await
+}
+
+/// The patterns that only one run has shown.
+pub async fn lone_pattern_count(tx: &mut Tx, scope: &Scope) -> Result<i64> {
+    tx.one("SELECT count(*) FROM pattern_totals WHERE scope = $1 AND runs = 1", row![scope]).await
 }
 
 pub async fn slices(

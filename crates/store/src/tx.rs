@@ -1,4 +1,4 @@
-//! One transaction on either database, and the two ways to hand it many rows at once.
+//! One transaction on either database, and the ways to hand it many rows at once.
 
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Postgres, Sqlite, Transaction};
@@ -6,6 +6,7 @@ use sqlx::{AssertSqlSafe, Postgres, Sqlite, Transaction};
 use crate::{
     Result,
     error::Sorted,
+    postgres,
     values::{Columns, FromRow, Row, Value},
 };
 
@@ -125,13 +126,9 @@ impl Tx {
             self.fetch(sql, transpose(inputs), &mut rows, &mut more).await?;
             return Ok(rows);
         }
-        let tuple = format!("({})", vec!["?"; width].join(","));
-        let mut inputs = inputs.into_iter();
-        while let Some(size) = SQLITE_CHUNK_ROWS.into_iter().find(|size| *size <= inputs.len()) {
-            let values = vec![tuple.as_str(); size].join(",");
-            let sql = format!("WITH given ({columns}) AS (VALUES {values}) {sql}");
-            let parameters = inputs.by_ref().take(size).flatten().map(Bound::One).collect();
-            if !self.fetch(sql, parameters, &mut rows, &mut more).await? {
+        let statement = |values| format!("WITH given ({columns}) AS (VALUES {values}) {sql}");
+        for (values, parameters) in chunks(inputs) {
+            if !self.fetch(statement(values), parameters, &mut rows, &mut more).await? {
                 break;
             }
         }
@@ -142,7 +139,29 @@ impl Tx {
         self.rows_for::<i64>(given, sql).await.map(drop)
     }
 
-    /// Inserts `given` into the columns of the same names. `on_conflict` may be empty.
+    /// Inserts rows that must all be new, by the fastest way that each database has.
+    pub(crate) async fn append(
+        &mut self,
+        table: &str,
+        Given { columns, rows }: Given,
+    ) -> Result<()> {
+        match self {
+            _ if rows.is_empty() => {}
+            Self::Postgres(transaction) => {
+                postgres::copy(transaction, table, columns, &rows).await?
+            }
+            Self::Sqlite(_) => {
+                for (values, parameters) in chunks(rows) {
+                    // An error ends the transaction anyway, so the statement needs no journal to undo itself.
+                    let sql = format!("INSERT OR FAIL INTO {table} ({columns}) VALUES {values}");
+                    self.fetch::<i64>(sql, parameters, &mut Vec::new(), &mut |_| true).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Inserts `given` into the columns of the same names.
     pub(crate) async fn insert(
         &mut self,
         table: &str,
@@ -210,6 +229,17 @@ pub(crate) fn within_page<T>(
         bytes += bytes_of(row);
         bytes < PAGE_BYTES_MAX
     }
+}
+
+/// For SQLite: the text after `VALUES` and the parameters, for one statement at a time.
+fn chunks(rows: Vec<Vec<Value>>) -> impl Iterator<Item = (String, Vec<Bound>)> {
+    let tuple = format!("({})", vec!["?"; rows.first().map_or(0, Vec::len)].join(","));
+    let mut rows = rows.into_iter();
+    std::iter::from_fn(move || {
+        let size = SQLITE_CHUNK_ROWS.into_iter().find(|size| *size <= rows.len())?;
+        let parameters = rows.by_ref().take(size).flatten().map(Bound::One).collect();
+        Some((vec![tuple.as_str(); size].join(","), parameters))
+    })
 }
 
 fn transpose(rows: Vec<Vec<Value>>) -> Vec<Bound> {

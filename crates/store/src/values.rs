@@ -9,6 +9,7 @@ use thrice_rules::{
     Key,
     review::{ItemKind, ItemState},
 };
+use thrice_telemetry::Trace;
 
 use crate::{Error, Result, access::Role, error::Sorted, outbox::Channel, rejects::Hold};
 
@@ -108,7 +109,7 @@ macro_rules! text_columns {
 
 text_columns!(
     Channel, Hold, EventId, EventType, ItemKind, ItemState, Key, Reason, Role, Scope, ShortId,
-    Subject
+    Subject, Trace
 );
 
 /// Kept as text, because `jsonb` would rewrite it.

@@ -1,5 +1,7 @@
 //! `cargo xtask`: chores for working on Thrice.
 
+mod dist;
+
 use std::{
     env, fs,
     path::PathBuf,
@@ -24,6 +26,8 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
+    /// Build a release archive, with shell completions, in target/dist
+    Dist,
     /// Install what the tests need, or say what to install
     Tools,
     /// Start Kafka and PostgreSQL on free loopback ports. Use it as: eval "$(cargo xtask up)"
@@ -36,6 +40,7 @@ fn main() -> Result<ExitCode> {
     match Task::parse() {
         Task::Test { arguments } => return test(&arguments),
         Task::Bench { arguments } => return bench(&arguments),
+        Task::Dist => dist::build()?,
         Task::Tools => programs::for_tests()?,
         Task::Up => up()?,
         Task::Down => down()?,

@@ -22,6 +22,7 @@ pub fn for_tests() -> Result<()> {
         }
     }
     find("ps", "procps")?;
+    find("prlimit", "util-linux")?;
     java()?;
     kafka_jars()?;
     postgres_folder()?;
@@ -89,7 +90,7 @@ pub(crate) fn kafka_jars() -> Result<PathBuf> {
 }
 
 /// Debian keeps the server's programs off the PATH.
-pub(crate) fn postgres_folder() -> Result<PathBuf> {
+pub fn postgres_folder() -> Result<PathBuf> {
     let look = || {
         let debians = fs::read_dir("/usr/lib/postgresql")
             .into_iter()

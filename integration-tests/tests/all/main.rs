@@ -4,3 +4,4 @@ mod architecture;
 mod embedded;
 mod fleet;
 mod gateway;
+mod operating;

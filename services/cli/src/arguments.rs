@@ -92,6 +92,16 @@ pub struct Settings {
     /// Where people reach the pages, for links and to keep the cookie to HTTPS
     #[arg(long, global = true, env = "THRICE_PUBLIC_URL", value_name = "URL", value_parser = site_url, hide_short_help = true)]
     pub public_url: Option<Url>,
+    /// How the services write their logs
+    #[arg(
+        long,
+        global = true,
+        env = "THRICE_LOG_FORMAT",
+        value_enum,
+        default_value_t,
+        hide_short_help = true
+    )]
+    pub log_format: LogFormat,
     /// Kafka's bootstrap servers. Events then go through the topic
     #[arg(
         long,
@@ -144,6 +154,13 @@ pub struct Settings {
         hide_short_help = true
     )]
     pub review_keys: Option<ReviewKeys>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -226,12 +243,13 @@ pub enum Command {
   thrice lessons publish --file lesson.json"
     )]
     Lessons(lessons::Command),
-    /// Export, verify or project again what is recorded
+    /// Export, verify, erase or project again what is recorded
     #[command(
         subcommand,
         after_help = "Examples:
   thrice ledger export > ledger.jsonl
-  thrice ledger verify"
+  thrice ledger verify
+  thrice ledger erase --before 90d --reason \"Retention\""
     )]
     Ledger(ledger::Command),
     /// List what was refused, oldest first
@@ -295,6 +313,12 @@ pub enum Command {
     /// Deal with events that Kafka dropped before they were recorded
     #[command(subcommand)]
     Losses(operate::Losses),
+    /// Check the database, the topics and the figures, and say what to do about each fault
+    Doctor,
+    /// Copy a SQLite database to a new file, also while it is in use
+    Backup { path: PathBuf },
+    /// Print the script that completes thrice's commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[cfg(test)]

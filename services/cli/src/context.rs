@@ -143,6 +143,17 @@ impl Context {
             .await
     }
 
+    /// For the hook. It must be the first call.
+    pub async fn open_briefly(&self) -> Result<&Desk> {
+        let open = async || {
+            Ok(Desk::new(
+                Store::open_briefly(&self.settings.db, Open::OrCreate).await?,
+                self.publisher()?,
+            ))
+        };
+        self.desk.get_or_try_init(open).await
+    }
+
     pub async fn desk(&self) -> Result<&Desk> {
         self.open(Open::Existing).await
     }

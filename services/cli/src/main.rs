@@ -12,6 +12,10 @@ use clap::{CommandFactory, FromArgMatches};
 
 use crate::{arguments::Cli, commands::hook, context::Context};
 
+/// Events are made on one thread and dropped on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {

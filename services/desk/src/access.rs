@@ -1,5 +1,7 @@
 //! Who may come in: tokens, browsers' sessions, and links that work once.
 
+use std::collections::{HashMap, HashSet};
+
 use thrice_events::{Digest, EventId, Scope, Time};
 use thrice_store::access::{self, SignIn};
 pub use thrice_store::access::{Role, Token};
@@ -55,6 +57,19 @@ impl Desk {
 
     pub async fn token(&self, secret: &str) -> Result<Option<Token>> {
         Ok(access::by_digest(&mut self.snapshot().await?, Digest::of(secret)).await?)
+    }
+
+    /// The tokens in use among these secrets.
+    pub async fn tokens_of(&self, secrets: HashSet<&str>) -> Result<HashMap<String, Token>> {
+        let (mut tx, mut found) = (self.snapshot().await?, HashMap::new());
+        for secret in secrets {
+            found.extend(
+                access::by_digest(&mut tx, Digest::of(secret))
+                    .await?
+                    .map(|token| (secret.to_owned(), token)),
+            );
+        }
+        Ok(found)
     }
 
     async fn new_sign_in(&self, token_name: &str, is_link: bool) -> Result<String> {

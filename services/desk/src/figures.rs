@@ -24,15 +24,16 @@ pub(crate) async fn scan(
     tx: &mut Tx,
     scope: &Scope,
     mut after: Position,
-    mut visit: impl FnMut(&ledger::Entry, &Findings),
+    mut visit: impl FnMut(&ledger::Judged, &Findings),
 ) -> Result<()> {
     let end = progress::position(tx, scope).await?;
     while after < end {
         let until = end.min(Position(after.0 + SCAN_ENTRIES));
-        let entries = ledger::ranges(tx, &[(scope, after, until)]).await?;
+        let entries = ledger::range(tx, scope, after, until).await?;
         after = entries.last().map_or(until, |entry| entry.position);
-        for entry in &entries {
-            visit(entry, &entry.read_findings()?);
+        for mut entry in entries {
+            let findings = entry.take_findings()?;
+            visit(&entry, &findings);
         }
     }
     Ok(())
@@ -57,9 +58,10 @@ impl<'a> Figures<'a> {
             // What grows with every run is not needed here.
             if entry.position.0 % SCAN_ENTRIES == 0 {
                 sum.pattern_runs.clear();
-                sum.task_runs.clear();
+                sum.solved.clear();
+sum.failed_attempts.clear();
                 sum.unlinked.clear();
-                sum.slices.retain(|(of, ..), _| of == dimension || of == "status");
+                sum.slices.retain(|(_, of, _), _| of == dimension || of == "status");
             }
         })
         .await?;
@@ -144,8 +146,8 @@ impl<'a> Figures<'a> {
     ) -> Result<BTreeMap<ShortId, BTreeMap<String, Impact>>> {
         let rows = match &self.filtered {
             Some(sum) => {
-                let of_dimension = sum.slices.iter().filter(|((of, ..), _)| of == dimension);
-                of_dimension.map(|((_, id, value), impact)| (*id, value.clone(), *impact)).collect()
+                let of_dimension = sum.slices.iter().filter(|((_, of, _), _)| of == dimension);
+                of_dimension.map(|((id, _, value), impact)| (*id, value.clone(), *impact)).collect()
             }
             None => totals::slices(self.tx, self.scope, dimension, ids).await?,
         };

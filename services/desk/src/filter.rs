@@ -66,6 +66,13 @@ pub struct Moment {
     last_ms: i64,
 }
 
+impl Moment {
+    /// `None` for an age that reaches back before the year 0.
+    pub fn start(&self) -> Option<Time> {
+        Time::from_unix_ms(self.first_ms)
+    }
+}
+
 impl FromStr for Moment {
     type Err = String;
 

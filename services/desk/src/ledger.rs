@@ -2,11 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::{json, value::RawValue};
 use thrice_events::{Digest, EventType, Position, Scope, SentEvent};
 use thrice_rules::{Derived, Failure, Findings, Gaps, Phenotype, Verdict};
 use thrice_store::{
     Tx,
+    erasures::{self, Erasure},
     ledger::{self, FullEntry},
 };
 
@@ -28,9 +29,11 @@ pub struct GetOutcome {
 pub struct Entry {
     pub position: Position,
     pub hash: Digest,
-    /// As recorded. Importing these gives the same ledger.
+    /// As recorded. Importing these gives the same ledger. Of an erased one, only `type`, `scope` and `id` are left.
     #[schemars(with = "SentEvent")]
     pub event: Box<RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erased: Option<Erasure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub derived: Option<Derived>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,7 +47,10 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn of(FullEntry { entry, event }: FullEntry) -> Result<Self> {
+    fn of(FullEntry { entry, event }: FullEntry, erased: Option<Erasure>) -> Result<Self> {
+        let stub =
+            |_| json!({"type": entry.event_type, "scope": entry.scope, "id": entry.id}).to_string();
+        let event = event.or_else(|| erased.as_ref().map(stub));
         let damaged = || {
             thrice_store::Error::damaged(format!(
                 "the event of entry {} is missing or ill-formed",
@@ -60,6 +66,7 @@ impl Entry {
             position: entry.position,
             hash: entry.hash,
             event: event.and_then(|event| RawValue::from_string(event).ok()).ok_or_else(damaged)?,
+            erased,
             derived: outcome.as_ref().map(|outcome| outcome.derived),
             phenotypes: outcome.as_ref().map(|outcome| outcome.phenotypes.clone()),
             verdicts: outcome.as_ref().map(|outcome| outcome.verdicts.clone()),
@@ -81,8 +88,15 @@ impl Listing for ListEntries {
             ledger::page(tx, scope, Position(paging.after()?), paging.limit.into()).await?;
         let head = ledger::head(tx, scope).await?.map(|head| head.position);
         let next = entries.last().map(|last| last.entry.position).filter(|last| Some(*last) < head);
+        let [first, last] = [entries.first(), entries.last()]
+            .map(|end| end.map_or(Position(0), |full| full.entry.position));
+        let mut erased = erasures::between(tx, scope, first, last).await?;
+        let export = |full: FullEntry| {
+            let erasure = erased.remove(&full.entry.position);
+            Entry::of(full, erasure)
+        };
         Ok(Page {
-            items: entries.into_iter().map(Entry::of).collect::<Result<_>>()?,
+            items: entries.into_iter().map(export).collect::<Result<_>>()?,
             next: next.map(|next| next.to_string()),
         })
     }
@@ -103,8 +117,9 @@ impl Question for GetOutcome {
         let missing =
             || Error::NotFound(format!("scope {scope} has no outcome {:?}; check its id", self.id));
         let found = ledger::full_entry(tx, scope, &self.id.parse().map_err(|_| missing())?).await?;
-        Entry::of(
-            found.filter(|full| full.entry.event_type == EventType::Outcome).ok_or_else(missing)?,
-        )
+        let full =
+            found.filter(|full| full.entry.event_type == EventType::Outcome).ok_or_else(missing)?;
+        let erased = erasures::between(tx, scope, full.entry.position, full.entry.position).await?;
+        Entry::of(full, erased.into_values().next())
     }
 }

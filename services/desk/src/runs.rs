@@ -172,10 +172,16 @@ pub(crate) async fn survey(tx: &mut Tx, scope: &Scope, pattern: ShortId) -> Resu
 pub(crate) async fn draft(tx: &mut Tx, scope: &Scope, pattern: ShortId) -> Result<Lesson> {
     let positions = totals::runs_with(tx, scope, pattern, RUNS_AT_ONCE as i64).await?;
     let runs = at(tx, scope, &positions).await?;
-    let examples: Vec<Example> = runs
+    let mut examples: Vec<Example> = runs
         .values()
         .filter_map(|run| draft::example(&run.outcome, run.first_with(pattern)?))
         .collect();
+    if examples.is_empty() {
+        // Its runs are erased, and the template is all that is left of them.
+        let known = totals::patterns_by_id(tx, scope, &[pattern]).await?.into_values();
+        examples
+            .extend(known.map(|totals| Example { output: totals.template, ..Example::default() }));
+    }
     let mut lesson = draft::lesson(&examples).ok_or_else(|| {
         Error::Invalid(format!("no recorded run shows pattern {pattern}; see `thrice patterns`"))
     })?;

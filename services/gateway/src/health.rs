@@ -1,11 +1,17 @@
-//! `/healthz` and `/readyz`, for every service.
+//! `/healthz`, `/readyz` and `/metrics`, for every service.
 
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use axum::{Router, extract::State, http::StatusCode, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    http::{StatusCode, header},
+    response::IntoResponse,
+    routing::get,
+};
 use thrice_store::Store;
 use thrice_trouble::Service;
 
@@ -32,8 +38,14 @@ impl Health {
         Router::new()
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(ready))
+            .route("/metrics", get(metrics))
             .with_state(self.clone())
     }
+}
+
+async fn metrics() -> impl IntoResponse {
+    let (content_type, text) = thrice_telemetry::prometheus_text();
+    ([(header::CONTENT_TYPE, content_type)], text)
 }
 
 /// Anyone may ask, so the answer names jobs and no causes. Those are in the log.

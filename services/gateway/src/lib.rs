@@ -3,7 +3,6 @@
 mod api;
 mod health;
 mod limits;
-mod metrics;
 mod pages;
 mod problem;
 mod server;
@@ -20,9 +19,9 @@ use thrice_desk::{Desk, brief::Policy};
 
 struct Gateway {
     desk: Desk,
+    doorkeeper: api::doorkeeper::Doorkeeper,
     intake: api::intake::Intake,
     load: limits::Load,
-    metrics: metrics::Metrics,
     policy: Policy,
     /// Whether browsers reach the pages over HTTPS, so that the cookie must never leave it.
     is_https: bool,
@@ -38,12 +37,13 @@ pub fn routes(
     policy: Policy,
     is_https: bool,
 ) -> Router {
+    Results::default().count();
     let intake = api::intake::Intake::start(desk.clone());
     let gateway = Arc::new(Gateway {
+        doorkeeper: api::doorkeeper::Doorkeeper::start(desk.clone()),
         desk,
         intake,
         load: limits::Load::new(limits),
-        metrics: metrics::Metrics::new(),
         policy,
         is_https,
     });
@@ -54,8 +54,7 @@ pub fn routes(
                 .pass_through_unaccepted(true),
         )
         .layer(middleware::from_fn_with_state(gateway.clone(), limits::admit))
-        // Probes must answer under any load.
-        .route("/metrics", axum::routing::get(metrics::show))
         .with_state(gateway)
+        // Probes must answer under any load.
         .merge(health.routes())
 }

@@ -123,6 +123,6 @@ pub(crate) async fn admit(State(gateway): State<Shared>, request: Request, next:
             }),
         Err(_) => unavailable("too many requests are being answered; go again in a moment"),
     };
-    gateway.metrics.count_request(response.status());
+    thrice_telemetry::metrics::HTTP_REQUESTS.add(response.status().as_str(), 1);
     response
 }

@@ -8,14 +8,15 @@ use thrice_store::{Result, Store, ledger, progress, retry};
 use crate::project::project;
 
 const BATCH_SCOPES_MAX: i64 = 500;
-const BATCH_ENTRIES: i64 = 4_000;
+/// Large, because entries that change the same row share its update.
+pub(crate) const BATCH_ENTRIES: i64 = 20_000;
 /// How long to leave scopes that another projector is working on.
 const YIELD: Duration = Duration::from_millis(20);
 
 pub struct Projector {
     store: Store,
     batch_entries: i64,
-    /// The last scope that had its turn.
+    /// The last scope that had its turn, while others wait for theirs.
     after: Option<Scope>,
 }
 
@@ -38,7 +39,8 @@ impl Projector {
             behind = progress::behind(&mut snapshot, None, BATCH_SCOPES_MAX).await?;
         }
         drop(snapshot);
-        self.after = behind.last().map(|(scope, _)| scope.clone());
+        let may_be_more = behind.len() as i64 == BATCH_SCOPES_MAX;
+        self.after = behind.last().filter(|_| may_be_more).map(|(scope, _)| scope.clone());
         if behind.is_empty() {
             return Ok(None);
         }
@@ -47,6 +49,11 @@ impl Projector {
             behind.iter().filter(|(_, has_cursor)| !has_cursor).map(|(scope, _)| scope).collect();
         let scopes: Vec<&Scope> = behind.iter().map(|(scope, _)| scope).collect();
         retry(|| self.project(&new, &scopes)).await.map(Some)
+    }
+
+    /// Whether every scope that was behind has had its turn.
+    pub(crate) fn has_gone_round(&self) -> bool {
+        self.after.is_none()
     }
 
     async fn project(&self, new: &[&Scope], scopes: &[&Scope]) -> Result<u64> {
@@ -58,9 +65,7 @@ impl Projector {
         }
         let mut tx = self.store.write().await?;
         let cursors = progress::claim(&mut tx, scopes).await?;
-        let projected = project(&mut tx, cursors, self.batch_entries).await?;
-        tx.commit().await?;
-        Ok(projected)
+        project(tx, cursors, self.batch_entries).await
     }
 
     /// Returns once all that the scope held at the call is projected, by anyone.
@@ -84,17 +89,17 @@ impl Projector {
 
     /// Returns once all that was recorded before the call is projected, by anyone.
     pub async fn catch_up(&mut self, mut on_progress: impl FnMut(u64)) -> Result<()> {
-        let mut targets = ledger::heads(&mut self.store.read().await?).await?;
+        let heads = ledger::heads(&mut self.store.read().await?).await?;
+        let mut targets: Vec<_> =
+            heads.into_iter().map(|head| (head.scope, head.position)).collect();
         while let Some(projected) = self.step().await? {
             on_progress(projected);
             // Other writers may keep some scope behind for ever.
-            let mut snapshot = self.store.read().await?;
-            while let Some(target) = targets.last()
-                && progress::position(&mut snapshot, &target.scope).await? >= target.position
+            while let Some(last) = targets.rchunks(BATCH_SCOPES_MAX as usize).next()
+                && progress::short_of(&mut self.store.read().await?, last).await?.is_empty()
             {
-                targets.pop();
+                targets.truncate(targets.len() - last.len());
             }
-            drop(snapshot);
             if targets.is_empty() {
                 break;
             } else if projected == 0 {

@@ -1,6 +1,9 @@
 //! Projects the next entries of some scopes, in a fixed number of statements.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Instant,
+};
 
 use thrice_events::{EventId, Position, RevisionRef, Scope, ShortId};
 use thrice_rules::{
@@ -10,17 +13,18 @@ use thrice_rules::{
 };
 use thrice_store::{
     Error, Result, Tx, items,
-    ledger::{self, Entry},
+    ledger::{self, Judged},
     outbox,
     per_scope::{by_scope, of},
     progress::{self, Progress},
     totals,
 };
+use thrice_telemetry::{Stage, metrics};
 
 /// One scope's part of a batch.
 struct Part {
     cursor: Progress,
-    entries: Vec<(Entry, Findings)>,
+    entries: Vec<(Judged, Findings)>,
     wants: review::Wants,
     handoffs: HashSet<EventId>,
     trials: HashSet<(RevisionRef, ShortId)>,
@@ -30,22 +34,32 @@ struct Part {
 
 type Parts = BTreeMap<Scope, Part>;
 
-/// `cursors` must be claimed. Returns how many entries were projected.
+/// `cursors` must be claimed in `transaction`, which this commits. Returns how many entries were projected.
 pub(crate) async fn project(
-    tx: &mut Tx,
+    mut transaction: Tx,
     cursors: Vec<Progress>,
     batch_entries: i64,
 ) -> Result<u64> {
+    let (tx, began) = (&mut transaction, Instant::now());
     let mut parts = read_entries(tx, cursors, batch_entries).await?;
+    let size = parts.values().map(|part| part.entries.len()).sum();
+    if size == 0 {
+        return Ok(0);
+    }
+    let mut stage = Stage::internal("project", size);
     look_up(tx, &mut parts).await?;
     for (scope, part) in &mut parts {
-        for (entry, findings) in &part.entries {
+        for (entry, findings) in &mut part.entries {
+            entry.trace = entry.trace.as_ref().map(|trace| stage.follow(trace));
             part.totals.add(entry.position, &entry.id, entry.received, findings);
             part.review.apply(Cause { scope, position: entry.position, id: &entry.id }, findings);
         }
     }
     save(tx, &mut parts).await?;
-    Ok(parts.values().map(|part| part.entries.len() as u64).sum())
+    transaction.commit().await?;
+    metrics::batch("project", size, began);
+    stage.done();
+    Ok(size as u64)
 }
 
 async fn read_entries(
@@ -54,10 +68,14 @@ async fn read_entries(
     batch_entries: i64,
 ) -> Result<Parts> {
     cursors.retain(|cursor| cursor.position < cursor.head);
-    let share = (batch_entries / cursors.len().max(1) as i64).max(1);
-    let until = |cursor: &Progress| cursor.head.min(Position(cursor.position.0 + share));
-    let ranges: Vec<_> =
-        cursors.iter().map(|cursor| (&cursor.scope, cursor.position, until(cursor))).collect();
+    // What a quiet scope leaves of its share goes to the busier ones.
+    cursors.sort_by_key(|cursor| cursor.head.0 - cursor.position.0);
+    let (mut ranges, mut room) = (Vec::new(), batch_entries);
+    for (index, Progress { scope, position, head, .. }) in cursors.iter().enumerate() {
+        let share = (room / (cursors.len() - index) as i64).clamp(1, head.0 - position.0);
+        ranges.push((scope, *position, Position(position.0 + share)));
+        room -= share;
+    }
     let entries = ledger::ranges(tx, &ranges).await?;
     if let Some(cursor) = cursors.first().filter(|_| entries.is_empty()) {
         return Err(missing(cursor));
@@ -65,7 +83,7 @@ async fn read_entries(
 
     let mut parts: Parts =
         cursors.into_iter().map(|cursor| (cursor.scope.clone(), Part::new(cursor))).collect();
-    for entry in entries {
+    for mut entry in entries {
         let part = of(&mut parts, &entry.scope);
         if entry.position != part.cursor.position.next() {
             return Err(missing(&part.cursor));
@@ -76,7 +94,7 @@ async fn read_entries(
                 entry.scope
             )));
         }
-        let findings = entry.read_findings()?;
+        let findings = entry.take_findings()?;
         part.cursor.position = entry.position;
         part.wants.add(&entry.id, &findings);
         part.handoffs.extend(handoff_of(&entry.id, &findings).cloned());
@@ -114,7 +132,9 @@ async fn look_up(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
     for (scope, handoff, unlinked) in
         totals::unlinked(tx, &by_scope(parts, |part| &part.handoffs)).await?
     {
-        of(parts, &scope).totals.unlinked.insert(handoff, unlinked);
+        let totals = &mut of(parts, &scope).totals;
+        totals.were_unlinked.push(handoff.clone());
+        totals.unlinked.insert(handoff, unlinked);
     }
     for (scope, trial) in totals::counted(tx, &by_scope(parts, |part| &part.trials)).await? {
         of(parts, &scope).totals.counted.insert(trial);
@@ -125,12 +145,16 @@ async fn look_up(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
 async fn save(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
     let (mut tallies, mut rounds, mut news) = (Vec::new(), Vec::new(), Vec::new());
     let mut latest: BTreeMap<_, &Item> = BTreeMap::new();
-    for (scope, Part { review, cursor, .. }) in parts.iter() {
+    for (scope, Part { review, cursor, entries, .. }) in parts.iter() {
         tallies.extend(review.tallies.iter().map(|(subject, tally)| (scope, subject, tally)));
         rounds.extend(
             review.conversations.iter().map(|(conversation, round)| (scope, conversation, *round)),
         );
-        news.extend(review.changes.iter().filter(|change| change.version > cursor.announced));
+        for change in review.changes.iter().filter(|change| change.version > cursor.announced) {
+            let (cause, _) =
+                &entries[entries.partition_point(|(entry, _)| entry.position < change.version)];
+            news.push((change, cause.trace.clone(), cause.received));
+        }
         let pending = review.tallies.values().filter_map(|tally| tally.pending.as_ref());
         latest.extend(review.changes.iter().chain(pending).map(|item| ((scope, item.id), item)));
     }

@@ -8,6 +8,7 @@ use thrice_store::{
     Store,
     outbox::{self, Channel, Notice},
 };
+use thrice_telemetry::Stage;
 use thrice_trouble::{Error, Result, Service};
 use tokio::sync::Notify;
 
@@ -38,11 +39,11 @@ impl Relay {
             Channel::Item => ("inbox topic", kafka.inbox_topic()),
             Channel::Reject => ("rejected topic", kafka.rejected_topic()),
         };
-        let producer = Producer::new(&kafka, topic);
+        let producer = Producer::new(&kafka, topic.clone());
         let relay = || async {
             while !service.is_stopping() {
                 producer.connect()?;
-                let sent = self.send_next(&producer, job).await?;
+                let sent = self.send_next(&producer, &topic, job).await?;
                 service.working(job);
                 if sent == 0 {
                     tokio::select! {
@@ -57,7 +58,7 @@ impl Relay {
     }
 
     /// A batch that fails is sent again whole, so that an item's changes stay in order.
-    async fn send_next(&self, producer: &Producer, job: &str) -> Result<usize> {
+    async fn send_next(&self, producer: &Producer, topic: &str, job: &str) -> Result<usize> {
         let unsent = || async {
             outbox::unsent(&mut self.store.read().await?, self.channel, BATCH_NOTICES).await
         };
@@ -66,16 +67,23 @@ impl Relay {
         }
         let Some(_turn) = self.store.take_turn(job).await? else { return Ok(0) };
         let notices = unsent().await?;
+        let mut stage = Stage::sending(topic, notices.len());
         producer
-            .send(&notices.iter().map(|notice| self.encode(notice)).collect::<Result<Vec<_>>>()?)
+            .send(
+                &notices
+                    .iter()
+                    .map(|notice| self.encode(notice, &mut stage))
+                    .collect::<Result<Vec<_>>>()?,
+            )
             .await?;
+        stage.done();
         let mut tx = self.store.write().await?;
         outbox::mark_sent(&mut tx, self.channel, &notices).await?;
         tx.commit().await?;
         Ok(notices.len())
     }
 
-    fn encode(&self, notice: &Notice) -> Result<Outgoing> {
+    fn encode(&self, notice: &Notice, stage: &mut Stage) -> Result<Outgoing> {
         let (format, key) = match self.channel {
             Channel::Item => (&avro::ITEM, notice.key.clone()),
             Channel::Reject => (&avro::REJECT, notice.scope.to_string()),
@@ -87,10 +95,12 @@ impl Relay {
             ),
             Encoding::Json => notice.payload.clone().into_bytes(),
         };
-        let headers = vec![
+        let mut headers = vec![
             (SCOPE_HEADER, notice.scope.to_string().into_bytes()),
             (VERSION_HEADER, notice.version.to_string().into_bytes()),
         ];
+        let trace = notice.trace.iter().flat_map(|trace| stage.follow(trace).headers());
+        headers.extend(trace.map(|(name, value)| (name, value.into_bytes())));
         Ok(Outgoing { key, value, headers })
     }
 }

@@ -1,21 +1,36 @@
 //! The projector as a long-running process.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use thrice_events::Time;
 use thrice_kafka::Kafka;
-use thrice_store::{Store, outbox::Channel};
+use thrice_store::{
+    Store,
+    outbox::{self, Channel},
+    progress,
+};
+use thrice_telemetry::metrics;
 use thrice_trouble::{Result, Service};
 use tokio::{sync::Notify, task::JoinSet};
 
-use crate::{Encoding, Projector, audit, relay::Relay};
+use crate::{Encoding, Projector, audit, catch_up::BATCH_ENTRIES, relay::Relay};
 
 const JOB: &str = "projector";
-const POLL: Duration = Duration::from_millis(40);
+/// After a small batch the projector rests this many times as long as it worked. The next batch is
+/// then larger, and so cheaper for each entry.
+const REST_RATIO: u32 = 3;
+const REST_MIN: Duration = Duration::from_millis(40);
+const REST_MAX: Duration = Duration::from_millis(500);
+const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 /// Each job is a task of its own, so that a topic that is away holds up only its own messages.
 pub async fn run(store: Store, topics: Option<(Kafka, Encoding)>, service: Service) -> Result<()> {
     let news = Arc::new(Notify::new());
     let mut jobs = JoinSet::new();
+    jobs.spawn(watch_lag(store.clone(), topics.is_some(), service.clone()));
     if let Some((kafka, encoding)) = topics {
         for channel in [Channel::Item, Channel::Reject] {
             jobs.spawn(
@@ -34,13 +49,38 @@ pub async fn run(store: Store, topics: Option<(Kafka, Encoding)>, service: Servi
 async fn project(store: &Store, news: &Notify, service: &Service) -> Result<()> {
     let mut projector = Projector::new(store.clone());
     while !service.is_stopping() {
-        let projected = projector.step().await?.unwrap_or(0);
-        service.working(JOB);
-        if projected > 0 {
+        let (began, mut projected) = (Instant::now(), 0);
+        while let Some(entries) = projector.step().await? {
+            projected += entries;
+            service.working(JOB);
             news.notify_waiters();
-        } else {
-            service.pause(POLL).await;
+            if entries == 0 || projector.has_gone_round() || service.is_stopping() {
+                break;
+            }
         }
+        service.working(JOB);
+        if projected < BATCH_ENTRIES as u64 / 2 {
+            service.pause((REST_RATIO * began.elapsed()).clamp(REST_MIN, REST_MAX)).await;
+        }
+    }
+    Ok(())
+}
+
+/// Without Kafka nothing sends the outbox, so it has no age.
+async fn watch_lag(store: Store, has_topics: bool, service: Service) -> Result<()> {
+    let look = async || -> Result<()> {
+        let mut tx = store.read().await?;
+        metrics::PROJECTOR_LAG.set(progress::lag(&mut tx).await?);
+        let oldest = if has_topics { outbox::oldest_unsent(&mut tx).await? } else { None };
+        metrics::OUTBOX_AGE.set(
+            oldest.map_or(0, |oldest| (Time::now().unix_ms() - oldest.unix_ms()).max(0) / 1_000),
+        );
+        Ok(())
+    };
+    while !service.is_stopping() {
+        // The projector itself reports a database that is away.
+        look().await.ok();
+        service.pause(LOOK_EVERY).await;
     }
     Ok(())
 }

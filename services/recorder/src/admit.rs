@@ -2,21 +2,23 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use thrice_events::{Digest, Reason, Rejection, Scope, Sealed, Time};
-use thrice_rules::{Findings, Prepared, RULES_VERSION, chain, judge};
+use thrice_events::{Digest, Reason, Rejection, Scope, Time};
+use thrice_rules::{Findings, Prepared, RULES_VERSION, VerdictKind, chain, judge};
 use thrice_store::{
-    ledger::Entry,
+    ledger::{Entry, NewEntry},
     lessons::Publication,
     per_scope::of,
     rejects::{Earlier, Origin, Reject},
 };
+use thrice_telemetry::{Stage, Trace};
 
 use crate::{Authority, Content, Message, Receipt, look_up::Book};
 
 /// All that a batch writes.
 #[derive(Default)]
 pub(crate) struct Writes<'a> {
-    pub entries: Vec<(Entry, &'a Sealed)>,
+    pub entries: Vec<NewEntry<'a>>,
+    pub verdicts: Vec<VerdictKind>,
     pub publications: Vec<Publication<'a>>,
     pub decided: Vec<(Scope, String)>,
     /// Each with whether it is new at its origin.
@@ -32,6 +34,7 @@ pub(crate) struct Admission<'a> {
     pub fresh: HashMap<(Origin, Digest), Rejection>,
     pub received: Time,
     pub writes: Writes<'a>,
+    pub stage: &'a mut Stage,
 }
 
 impl<'a> Admission<'a> {
@@ -48,8 +51,9 @@ impl<'a> Admission<'a> {
         }
         let earlier_id = earlier.map(|earlier| earlier.id);
 
+        let trace = message.trace.as_ref().map(|trace| self.stage.follow(trace));
         let admitted = match &message.content {
-            Content::Valid(prepared) => self.admit_event(prepared, message.authority),
+            Content::Valid(prepared) => self.admit_event(prepared, message.authority, trace),
             Content::Refused(refused) => Err(refused.rejection.clone()),
         };
         match admitted {
@@ -71,6 +75,7 @@ impl<'a> Admission<'a> {
         &mut self,
         prepared: &'a Prepared,
         authority: Authority,
+        trace: Option<Trace>,
     ) -> Result<Receipt, Rejection> {
         let event = prepared.event();
         let event_type = event.body.event_type();
@@ -103,6 +108,9 @@ impl<'a> Admission<'a> {
         book.facts.learn(&event.id, position, &findings, prepared.terms.as_ref());
 
         let scope = event.scope.clone();
+        if let Findings::Outcome(outcome) = &findings {
+            self.writes.verdicts.extend(outcome.verdicts.iter().map(|found| found.verdict));
+        }
         if let Findings::Decision(decision) = &findings {
             self.writes.decided.push((scope.clone(), decision.item.clone()));
         }
@@ -128,7 +136,7 @@ impl<'a> Admission<'a> {
             hash: book.head.hash,
             received: self.received,
         };
-        self.writes.entries.push((entry, &prepared.sealed));
+        self.writes.entries.push(NewEntry { entry, sealed: &prepared.sealed, trace });
         Ok(Receipt::Recorded(position))
     }
 }

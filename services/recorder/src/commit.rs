@@ -1,12 +1,17 @@
 //! Writes one batch in one transaction.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Instant,
+};
 
 use thrice_events::Time;
+use thrice_rules::VerdictKind;
 use thrice_store::{Result, Store, Tx, ledger, lessons, outbox, rejects, retry};
+use thrice_telemetry::{Stage, metrics};
 
 use crate::{
-    Message, Receipt,
+    Message, Receipt, Tally,
     admit::{Admission, Writes},
     look_up,
 };
@@ -14,15 +19,19 @@ use crate::{
 /// Returns once the batch is durable, with one receipt for each message, in order.
 pub async fn record(store: &Store, messages: &[Message]) -> Result<Vec<Receipt>> {
     retry(|| async {
-        let mut tx = store.write().await?;
-        let receipts = write(&mut tx, messages).await?;
-        tx.commit().await?;
-        Ok(receipts)
+        let stage = Stage::internal("record", messages.len());
+        commit(store.write().await?, messages, stage).await
     })
     .await
 }
 
-pub(crate) async fn write(tx: &mut Tx, messages: &[Message]) -> Result<Vec<Receipt>> {
+/// Together with whatever `transaction` holds already.
+pub(crate) async fn commit(
+    mut transaction: Tx,
+    messages: &[Message],
+    mut stage: Stage,
+) -> Result<Vec<Receipt>> {
+    let (tx, began) = (&mut transaction, Instant::now());
     let books = look_up::open_books(tx, messages).await?;
     // After the heads are locked, so that it sees what a writer before this one rejected.
     let earlier = look_up::earlier_rejects(tx, messages).await?;
@@ -32,11 +41,12 @@ pub(crate) async fn write(tx: &mut Tx, messages: &[Message]) -> Result<Vec<Recei
         fresh: HashMap::new(),
         received: Time::now(),
         writes: Writes::default(),
+        stage: &mut stage,
     };
     let receipts: Vec<Receipt> = messages.iter().map(|message| admission.admit(message)).collect();
 
     let Admission { books, writes, .. } = admission;
-    let moved: HashSet<_> = writes.entries.iter().map(|(entry, _)| &entry.scope).collect();
+    let moved: HashSet<_> = writes.entries.iter().map(|new| &new.entry.scope).collect();
     let heads: Vec<_> =
         books.values().map(|book| &book.head).filter(|head| moved.contains(&head.scope)).collect();
     ledger::append(tx, &writes.entries, &heads).await?;
@@ -49,5 +59,30 @@ pub(crate) async fn write(tx: &mut Tx, messages: &[Message]) -> Result<Vec<Recei
     rejects::store(tx, &writes.rejects.iter().map(|(reject, _)| reject).collect::<Vec<_>>())
         .await?;
     rejects::settle(tx, &writes.settled).await?;
+    transaction.commit().await?;
+    count(&receipts, &writes.verdicts);
+    metrics::batch("record", messages.len(), began);
+    stage.done();
     Ok(receipts)
+}
+
+/// Makes the recorder's series appear before its first batch.
+pub fn start_counting() {
+    count(&[], &[]);
+}
+
+fn count(receipts: &[Receipt], verdicts: &[VerdictKind]) {
+    let mut tally = Tally::default();
+    receipts.iter().for_each(|receipt| tally.add(receipt));
+    for (result, events) in
+        [("recorded", tally.recorded), ("duplicate", tally.duplicate), ("rejected", tally.rejected)]
+    {
+        metrics::EVENTS.add(result, events);
+    }
+    for kind in [VerdictKind::Selected, VerdictKind::Recurred, VerdictKind::Avoided] {
+        metrics::VERDICTS.add(
+            &kind.to_string(),
+            verdicts.iter().filter(|verdict| **verdict == kind).count() as u64,
+        );
+    }
 }

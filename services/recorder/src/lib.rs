@@ -5,12 +5,13 @@
 
 mod admit;
 mod commit;
+pub mod erase;
 pub mod log;
 mod look_up;
 mod message;
 mod resend;
 pub mod verify;
 
-pub use commit::record;
+pub use commit::{record, start_counting};
 pub use message::{Authority, Batch, Content, Message, Receipt, Tally};
 pub use resend::resend;

@@ -58,7 +58,12 @@ async fn look_up_events(
         book.facts.events.insert(known.id.clone());
         book.recorded.insert(known.id, (known.position, [Some(known.digest), known.sent_digest]));
     }
-    for entry in ledger::entries_by_id(tx, &by_scope(wants, |wants| &wants.findings)).await? {
+    let mut cited = by_scope(wants, |wants| &wants.findings);
+    // Most handoffs come in their outcome's batch, and so are known not to be recorded yet.
+    cited.retain(|(scope, id)| {
+        !wants[*scope].events.contains(*id) || books[*scope].facts.events.contains(*id)
+    });
+    for entry in ledger::entries_by_id(tx, &cited).await? {
         let findings = entry.read_findings()?;
         if let Findings::Handoff(handoff) = &findings {
             of(wants, &entry.scope)

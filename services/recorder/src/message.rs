@@ -6,9 +6,12 @@ use thrice_events::{
 };
 use thrice_rules::Prepared;
 use thrice_store::rejects::{Hold, Origin};
+use thrice_telemetry::Trace;
 
-const BATCH_MESSAGES_MAX: usize = 2_000;
+const BATCH_MESSAGES_MAX: usize = 5_000;
 const BATCH_BYTES_MAX: usize = 8 << 20;
+/// Each word of a lesson becomes rows of an index, and so weighs far more than its letters.
+const WORD_BYTES: usize = 200;
 
 pub struct Message {
     pub origin: Origin,
@@ -22,6 +25,7 @@ pub struct Message {
     pub original: Option<(Vec<u8>, Option<Vec<u8>>)>,
     /// It is sent again on purpose, so no hold applies.
     pub is_retry: bool,
+    pub trace: Option<Trace>,
 }
 
 pub enum Content {
@@ -107,6 +111,7 @@ impl Message {
             hold: None,
             original: None,
             is_retry: false,
+            trace: None,
         }
     }
 }
@@ -122,6 +127,9 @@ impl Batch {
     pub fn push(&mut self, message: Message) {
         self.bytes += message.content.body().len()
             + message.original.as_ref().map_or(0, |(bytes, _)| bytes.len());
+        if let Content::Valid(prepared) = &message.content {
+            self.bytes += WORD_BYTES * prepared.words.len();
+        }
         self.messages.push(message);
     }
 

@@ -75,5 +75,6 @@ async fn revive(reject: Reject, decoder: &Decoder) -> Result<Option<Message>> {
         hold: held,
         original,
         is_retry: true,
+        trace: None,
     }))
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use thrice_events::{Digest, Position, Scope, json};
 use thrice_rules::{Facts, Prepared, RULES_VERSION, Wants, chain, judge};
 use thrice_store::{
-    Error, Result, Store, Tx,
-    ledger::{self, FullEntry},
+    Error, Result, Store, Tx, erasures,
+    ledger::{self, Entry, FullEntry},
 };
 
 const PAGE_ENTRIES: i64 = 1_000;
@@ -17,6 +17,9 @@ pub struct Verified {
     pub entries: i64,
     /// Of those, how many were judged by older rules, so that only their links were checked.
     pub older: i64,
+    /// And how many have lost their body to an erasure, with the same effect.
+    #[serde(default)]
+    pub erased: i64,
     /// The hash of the last entry that holds.
     pub head: Digest,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,6 +45,7 @@ pub async fn verify(
         scope: scope.clone(),
         entries: 0,
         older: 0,
+        erased: 0,
         head: Digest::default(),
         fault: None,
     };
@@ -64,10 +68,23 @@ pub async fn verify(
         let events: Vec<_> = page.iter().map(prepare).collect();
         recall(&mut tx, scope, Position(verified.entries), events.iter().flatten(), &mut facts)
             .await?;
+        let erased = erasures::between(
+            &mut tx,
+            scope,
+            page[0].entry.position,
+            page[page.len() - 1].entry.position,
+        )
+        .await?;
         let mut entries = page.iter().zip(&events);
-        if let Err(problem) = entries
-            .try_for_each(|(full, event)| check(full, event.as_ref(), &mut facts, &mut verified))
-        {
+        if let Err(problem) = entries.try_for_each(|(full, event)| {
+            check(
+                full,
+                event.as_ref(),
+                erased.contains_key(&full.entry.position),
+                &mut facts,
+                &mut verified,
+            )
+        }) {
             break Some(problem);
         }
         on_progress(page.len() as u64);
@@ -121,6 +138,7 @@ async fn recall(
 fn check(
     full: &FullEntry,
     prepared: Option<&Prepared>,
+    is_erased: bool,
     facts: &mut Facts,
     verified: &mut Verified,
 ) -> Result<(), String> {
@@ -129,10 +147,12 @@ fn check(
     if entry.position != Position(verified.entries).next() {
         return Err("is missing".to_owned());
     }
-    let text = full.event.as_ref().ok_or_else(|| altered("its body is missing"))?;
-    if Digest::of(text) != entry.digest {
-        return Err(altered("its event does not have the recorded digest"));
-    }
+    let is_gone = match &full.event {
+        None if is_erased && entry.event_type.is_erasable() => true,
+        None => return Err(altered("its body is missing, and no erasure is on the record")),
+        Some(text) if Digest::of(text) == entry.digest => false,
+        Some(_) => return Err(altered("its event does not have the recorded digest")),
+    };
     if chain::link(
         verified.head,
         entry.position,
@@ -151,24 +171,36 @@ fn check(
             entry.id
         ));
     }
-    let prepared = prepared.ok_or_else(|| altered("its event is not valid"))?;
+    if is_gone {
+        verified.erased += 1;
+    } else {
+        let prepared = prepared.ok_or_else(|| altered("its event is not valid"))?;
+        check_event(entry, prepared, facts).map_err(altered)?;
+        verified.older += i64::from(entry.rules_version < RULES_VERSION);
+    }
+    let findings = entry.read_findings().map_err(|_| altered("its findings are ill-formed"))?;
+    facts.learn(
+        &entry.id,
+        entry.position,
+        &findings,
+        prepared.and_then(|prepared| prepared.terms.as_ref()),
+    );
+    verified.entries += 1;
+    verified.head = entry.hash;
+    Ok(())
+}
+
+fn check_event(entry: &Entry, prepared: &Prepared, facts: &Facts) -> Result<(), &'static str> {
     let event = prepared.event();
     if (&event.scope, &event.id, event.body.event_type())
         != (&entry.scope, &entry.id, entry.event_type)
     {
-        return Err(altered("its scope, id or type is not its event's"));
+        return Err("its scope, id or type is not its event's");
     }
-    if entry.rules_version < RULES_VERSION {
-        verified.older += 1;
-    } else if judge(prepared, facts)
-        .ok()
-        .is_none_or(|findings| findings.canonical() != entry.findings)
-    {
-        return Err(altered("its findings are not what the rules derive from its event"));
+    let is_derived =
+        || judge(prepared, facts).is_ok_and(|findings| findings.canonical() == entry.findings);
+    if entry.rules_version == RULES_VERSION && !is_derived() {
+        return Err("its findings are not what the rules derive from its event");
     }
-    let findings = entry.read_findings().map_err(|_| altered("its findings are ill-formed"))?;
-    facts.learn(&entry.id, entry.position, &findings, prepared.terms.as_ref());
-    verified.entries += 1;
-    verified.head = entry.hash;
     Ok(())
 }

@@ -44,6 +44,10 @@ fn golden_events_of_every_type_keep_their_bytes_and_digests() {
     for (event, bytes, digest) in events {
         let sealed = seal(&event.to_string()).unwrap();
         assert_eq!(&decode(&bytes).unwrap(), sealed.event());
+        assert_eq!(
+            &decode(&avro::encode_event(sealed.canonical()).unwrap()).unwrap(),
+            sealed.event()
+        );
         assert_eq!(hex::encode(avro::EVENT.encode(sealed.event())), hex::encode(bytes));
         assert_eq!(sealed.digest().to_string(), digest);
     }

@@ -13,6 +13,7 @@ use thrice_events::{
 use super::recent::digest;
 use crate::{
     pattern::{Pattern, key_line_ranges},
+    shell::Line,
     step::{Reading, StepResult},
     work::{Kind, Work},
 };
@@ -44,6 +45,7 @@ impl Call {
         let [command, target, input] =
             [&step.command, &step.target, &input].map(|text| collapse(text.as_deref()));
         let Work { name, kind } = Work::of_step(step);
+        let kind = kind_for_the_guard(step, &name, kind);
         Self {
             task: task.to_owned(),
             operation: digest(&[&step.tool.to_lowercase(), &command, &target, &input]),
@@ -55,6 +57,29 @@ impl Call {
 
     pub(super) fn key(&self) -> (String, ShortId) {
         (self.task.clone(), self.operation)
+    }
+}
+
+/// The ledger asks what a step was for. The guard must also ask what else it does.
+fn kind_for_the_guard(step: &Step, work: &str, kind: Kind) -> Kind {
+    const CHANGING: &str = "add checkout ci install migrate pull reset restart restore start switch sync uninstall up update upgrade";
+    const LOOKING: &str = "get list read search describe";
+    /// An agent needs them to look, to clean up and to give its summary.
+    const HARMLESS: &str = "bashoutput killbash killshell structuredoutput taskoutput taskstop todoread todowrite toolsearch";
+    let is_among = |words: &str, word: &str| words.split(' ').any(|listed| listed == word);
+    let tool = step.tool.rsplit("__").next().unwrap_or_default().to_lowercase();
+    match (&step.command, kind) {
+        (Some(line), Kind::Read) => Line::read(line).act().unwrap_or(kind),
+        (Some(_), Kind::Other) if work.split(' ').skip(1).any(|word| is_among(CHANGING, word)) => {
+            Kind::Write
+        }
+        (None, Kind::Other)
+            if is_among(HARMLESS, &tool)
+                || tool.split_once('_').is_some_and(|(verb, _)| is_among(LOOKING, verb)) =>
+        {
+            Kind::Read
+        }
+        _ => kind,
     }
 }
 

@@ -133,7 +133,9 @@ impl Episode {
         }
         match ended {
             Ended::Succeeded => self.succeed(call),
-            Ended::Failed(pattern) if self.counts_once("report", call) => {
+            Ended::Failed(pattern)
+                if call.kind != Kind::Read && self.counts_once("report", call) =>
+            {
                 self.last_failure = Some(LastFailure::new(call, pattern, self.last_failure.take()));
                 self.fail(call, pattern.id);
                 let guides = self.told.insert(&[&call.task]) && self.stopped.is_none();

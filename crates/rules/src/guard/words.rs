@@ -10,7 +10,7 @@ pub const GUIDANCE: &str = "That call failed. Find the cause by reading before y
 impl Objection {
     pub fn reason(self) -> String {
         match self {
-            Self::Operation => format!("This exact call has failed {OPERATION_FAILURES_MAX} times, and nothing has changed since."),
+            Self::Operation => format!("This exact call has failed {OPERATION_FAILURES_MAX} times, and no write has succeeded since."),
             Self::Crowded => "Other tasks' calls are under way, and could spend all the failures that this episode has left.".to_owned(),
             Self::Episode(stop) => format!("This episode has stopped: {}.", match stop {
                 Stop::Failures => format!("{FAILURES_MAX} calls failed without progress"),

@@ -95,6 +95,15 @@ impl Line {
         })
     }
 
+    /// What the line does besides reading, if anything: a write, or else some other act.
+    pub(crate) fn act(&self) -> Option<Kind> {
+        let acts = self
+            .commands
+            .iter()
+            .filter(|command| command.role == Role::Plain && command.work.kind != Kind::Read);
+        acts.map(|command| command.work.kind).max_by_key(|kind| *kind == Kind::Write)
+    }
+
     /// Looks at the last command of each pipeline in the line's closing `&&` and `||` list.
     pub(crate) fn asker(&self) -> Asker {
         let before_last = &self.commands[..self.commands.len().saturating_sub(1)];

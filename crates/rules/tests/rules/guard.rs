@@ -20,6 +20,8 @@ denials and cancellations do not count | deny deploy*9; cancel deploy*9; ask dep
 a verification clears every counter | fail deploy*2; fail deploy = operation; ask deploy*2 = operation; reject*2; fail ship*2; pass pytest; reject*2; fail ship*2; fail deploy*2; fail deploy = operation; ask deploy = operation
 any other success clears nothing | fail deploy*2; pass ship; pass cat x; fail deploy = operation
 a write frees an operation and clears the count | fail deploy*2; fail deploy = operation; fail ship*2; write; ask deploy; fail ship*2; fail push*2
+an install is a write | fail deploy*2; fail deploy = operation; pass pip install yaml; ask deploy
+a closing read makes no act a read | reject*2; reject = rejections last; ask git push && git status = rejections; ask cd src && cat x
 editing in circles stops the episode | fail pytest; write; fail pytest; write; fail pytest; write; fail pytest; write; fail pytest -x; write; fail pytest = circles last
 another error is no circle | fail pytest; write; fail pytest; write; fail pytest; write; fail pytest; write; fail pytest; write; differ pytest
 reads are always allowed | reject*2; reject = rejections last; ask cat x; ask grep -r a .

@@ -9,7 +9,7 @@ fn a_failure_is_widespread_from_three_runs_and_a_tenth_of_all() {
 fn the_commonest_words_give_way_but_never_the_only_one() {
     let chosen = |mentions: &[(&str, i64)]| -> Vec<String> {
         let stems = mentions.iter().map(|(stem, lessons)| ((*stem).to_owned(), *lessons)).collect();
-        rarities(stems, 10_000).into_iter().map(|(stem, _)| stem).collect()
+        rarities(stems).into_iter().map(|(stem, _)| stem).collect()
     };
     assert_eq!(
         chosen(&[("test", 9_000), ("cart", 500), ("yaml", 2), ("shed", 0)]),

@@ -42,10 +42,12 @@ fn play(events: &[&Value], rng: &mut Rng, batch: usize, projected: i64) -> Thric
 
 /// Every row that the ledger's order decides.
 fn tables(thrice: &Thrice) -> Vec<(&'static str, Vec<String>)> {
-    let names = "heads projected counters day_totals revision_totals trials pattern_totals pattern_slices pattern_runs task_runs handoff_links tallies conversation_strikes items outbox";
+    let names = "heads projected counters day_totals revision_totals trials pattern_totals pattern_slices pattern_runs failed_attempts handoff_links tallies conversation_strikes items outbox";
     let rows = |name| {
+        let columns =
+            if name == "outbox" { "channel, scope, version, key, payload, due" } else { "*" };
         let mut rows: Vec<String> = thrice
-            .sql(&format!("SELECT * FROM {name}"))
+            .sql(&format!("SELECT {columns} FROM {name}"))
             .iter()
             .map(|row| format!("{row:?}"))
             .collect();

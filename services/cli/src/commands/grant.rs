@@ -24,6 +24,7 @@ pub async fn run(Grant { episode, operation, task }: Grant, context: &Context) -
     context.print(&answer, |answer| {
         say!("{}", match answer.stopped {
             Some(_) => "Granted, but the whole episode has stopped. The user's next message opens a new one.",
+            None if answer.last_failure.is_none() => "Granted, but nothing has failed in that episode. Check its id and --scope.",
             None => "Granted, until the turn ends, the task's scope changes or the host restarts.",
         });
         Ok(())

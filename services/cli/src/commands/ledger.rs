@@ -14,6 +14,7 @@ use thrice_events::{Digest, Scope};
 use thrice_recorder::verify::{Verified, verify};
 use thrice_store::ledger;
 
+use super::erase;
 use crate::{
     Ending,
     context::Context,
@@ -28,6 +29,8 @@ pub enum Command {
     Verify,
     /// Drop the statistics and the inbox, and project them again from the ledger
     Rebuild,
+    /// Drop the bodies of outcomes and evidence for good. Their counts stay
+    Erase(erase::Erase),
 }
 
 #[derive(Serialize)]
@@ -41,6 +44,7 @@ pub async fn run(command: Command, context: &Context) -> Result<Ending> {
     match command {
         Command::Export => export(context).await?,
         Command::Verify => return verify_all(context).await,
+        Command::Erase(arguments) => erase::run(arguments, context).await?,
         Command::Rebuild => rebuild(context).await?,
     }
     Ok(Ending::Done)
@@ -89,11 +93,12 @@ async fn verify_all(context: &Context) -> Result<Ending> {
     let report =
         Report { ok: verified.iter().all(|scope| scope.fault.is_none()), heads, scopes: verified };
     context.print(&report, |report| {
-        for Verified { scope, entries, older, head, fault } in &report.scopes {
-            let older = if *older > 0 { format!(" ({older} under older rules: links only)") } else { String::new() };
+        for Verified { scope, entries, older, erased, head, fault } in &report.scopes {
+            let links_only = [(older, "under older rules"), (erased, "erased")].into_iter().filter(|(entries, _)| **entries > 0);
+            let notes: String = links_only.map(|(entries, why)| format!(" ({entries} {why}: links only)")).collect();
             say!("{}", safe(&match fault {
                 Some(fault) => format!("{scope}: entry {} {}", fault.position, fault.problem),
-                None => format!("{scope}: {}{older}, head {head}", count(*entries, "event")),
+                None => format!("{scope}: {}{notes}, head {head}", count(*entries, "event")),
             }));
         }
         say!("{}", if report.ok { "The ledger verifies." } else { "The ledger does not verify. Entries before the one named hold; restore the rest from a backup." });

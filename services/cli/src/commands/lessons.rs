@@ -10,7 +10,7 @@ use clap::Subcommand;
 use thrice_desk::{
     lessons::{GetLesson, ListLessons, Revision},
     orders::{Done, Publish, Retire},
-    words::{comparison, describe, number, share},
+    words::{comparison, count, describe, number, share},
 };
 use thrice_events::{Lesson, RevisionRef, json, limits::EVENT_BYTES_MAX};
 use thrice_rules::totals::RevisionTotals;
@@ -170,8 +170,8 @@ fn show(
         (
             "Shown",
             format!(
-                "to {} runs: {} avoided, {} unknown",
-                number(record.selected),
+                "to {}: {} avoided, {} unknown",
+                count(record.selected, "run"),
                 number(record.avoided),
                 number(record.unknown)
             ),
@@ -179,16 +179,16 @@ fn show(
         (
             "Recurred",
             format!(
-                "in {} runs, {} since it was last avoided",
-                number(record.recurred),
+                "in {}, {} since it was last avoided",
+                count(record.recurred, "run"),
                 number(record.streak)
             ),
         ),
         (
             "Not shown",
             format!(
-                "{} runs hit the failure with the lesson left out, {} with it withheld",
-                number(record.missed),
+                "{} hit the failure with the lesson left out, {} with it withheld",
+                count(record.missed, "run"),
                 number(record.withheld)
             ),
         ),

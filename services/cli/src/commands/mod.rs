@@ -3,6 +3,8 @@
 mod brief;
 mod case;
 mod demo;
+mod doctor;
+mod erase;
 mod explain;
 pub mod grant;
 pub mod hook;
@@ -30,6 +32,9 @@ pub async fn run(command: Command, context: &Context) -> Result<Ending> {
         Command::Import(arguments) => return import::run(arguments, context).await,
         Command::Ledger(command) => return ledger::run(command, context).await,
         Command::Rejects(arguments) => return rejects::run(arguments, context).await,
+        Command::Doctor => return doctor::run(context).await,
+        Command::Backup { path } => operate::back_up(&path, context).await,
+        Command::Completions { shell } => operate::completions(shell),
         Command::Demo => demo::run(context).await,
         Command::Brief(request) => brief::run(request, context).await,
         Command::Hook(command) => hook::run(command, context).await,

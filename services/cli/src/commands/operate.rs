@@ -1,7 +1,9 @@
-//! `thrice migrate`, `topics`, `replay` and `losses`.
+//! `thrice migrate`, `backup`, `completions`, `topics`, `replay` and `losses`.
 
-use anyhow::Result;
-use clap::{Args, Subcommand};
+use std::{io::Write, path::Path};
+
+use anyhow::{Context as _, Result, ensure};
+use clap::{Args, CommandFactory, Subcommand};
 use serde_json::json;
 use thrice_desk::words::{count, number};
 use thrice_kafka::topics::{self, Plan};
@@ -11,7 +13,7 @@ use thrice_store::{Open, cursors, views};
 use super::services::Schemas;
 use crate::{
     Usage,
-    arguments::Reviewer,
+    arguments::{Cli, Reviewer},
     context::Context,
     terminal::{complain, progress, safe, say, table},
 };
@@ -73,6 +75,30 @@ pub async fn migrate(analyst_role: Option<String>, context: &Context) -> Result<
         }
         Ok(())
     })
+}
+
+pub async fn back_up(path: &Path, context: &Context) -> Result<()> {
+    let (store, whole) = (context.desk().await?.store(), std::path::absolute(path)?);
+    ensure!(!whole.exists(), "{} exists; name a new file", path.display());
+    // It gets its name only once it is whole.
+    let partial = tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(&whole));
+    let partial = partial.with_context(|| format!("cannot write {}", path.display()))?;
+    store.back_up(partial.path()).await?;
+    partial.as_file().sync_all()?;
+    partial.persist_noclobber(&whole)?;
+    context.print(&json!({ "backup": path }), |_| {
+        say!(
+            "{} is a whole database. To restore it, name it with --db.",
+            safe(&path.display().to_string())
+        );
+        Ok(())
+    })
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "thrice", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }
 
 pub async fn topics(

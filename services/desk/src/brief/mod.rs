@@ -26,7 +26,9 @@ use crate::{Error, Question, Request, Result, explain, random_hex, words};
 const BYTES_USUAL: u32 = 4_000;
 const BYTES_RANGE: RangeInclusive<u32> = 200..=100_000;
 /// No more lessons are read than would fit if each were this short.
-const LESSON_BYTES_MIN: usize = 40;
+const LESSON_BYTES_MIN: usize = 100;
+/// But always a few, in case the best are too long.
+const LESSONS_READ_MIN: usize = 10;
 const HEADING: &str = "\nLessons from earlier runs:\n";
 
 /// The lessons that bear on a plan, or that fit an error. Nothing is recorded.
@@ -105,7 +107,8 @@ impl Question for GetBrief {
         let (ladder, holdout) = self.policy.check().map_err(Error::Invalid)?;
         let task = self.task.as_deref().map(|task| clean(task, LINE_BYTES_MAX));
         let repair = Repair::of(tx, scope, task.as_deref(), ladder).await?;
-        let (relevant, unread) = self.lessons(tx, scope, bytes_max / LESSON_BYTES_MIN).await?;
+        let (relevant, unread) =
+            self.lessons(tx, scope, LESSONS_READ_MIN.max(bytes_max / LESSON_BYTES_MIN)).await?;
 
         let attempts = repair.text(if relevant.is_empty() { bytes_max } else { bytes_max / 2 });
         let all = relevant.len() + unread;

@@ -1,6 +1,6 @@
 //! The lessons that bear on a plan.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use thrice_events::{Lesson, Scope};
 use thrice_rules::relevance::{stems, widespread_from};
@@ -26,10 +26,6 @@ pub(super) async fn for_plan(
     let (mut positions, mut seen) = ([leading, &widespread, rest].concat(), HashSet::new());
     positions.retain(|position| seen.insert(*position));
 
-    let mut lessons = HashMap::new();
-    for full in ledger::full_entries_at(tx, scope, &positions).await? {
-        let lesson = full.read_event()?.and_then(|event| event.body.lesson().cloned());
-        lessons.insert(full.entry.position, lesson);
-    }
-    Ok((positions.iter().filter_map(|position| lessons.remove(position)?).collect(), matches.more))
+    let mut lessons = ledger::lessons_at(tx, scope, &positions).await?;
+    Ok((positions.iter().filter_map(|position| lessons.remove(position)).collect(), matches.more))
 }

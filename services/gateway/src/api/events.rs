@@ -17,6 +17,7 @@ use thrice_events::{Body, Decision, EventId, Mute, Position, Reason, Rejection, 
 use thrice_importers::Found;
 use thrice_recorder::{Authority, Content, Message, Receipt};
 use thrice_store::rejects::Origin;
+use thrice_telemetry::{Trace, metrics};
 
 use super::{AGENTS, Caller, handlers::query};
 use crate::{Problem, Shared, problem::Answer};
@@ -90,6 +91,16 @@ impl Results {
         self.results.push(EventResult { line, id, result, position, reason, message });
     }
 
+    pub(crate) fn count(&self) {
+        let counts = [
+            ("recorded", self.recorded),
+            ("duplicate", self.duplicate),
+            ("published", self.published),
+            ("rejected", self.rejected),
+        ];
+        counts.into_iter().for_each(|(result, events)| metrics::HTTP_EVENTS.add(result, events));
+    }
+
     /// A client that looks only at the status must not take a total refusal for success.
     fn into_answer(self) -> Answer<Json<Self>> {
         let Some(first) =
@@ -123,6 +134,7 @@ pub(super) async fn post(
     let scope = scope.unwrap_or_else(|| {
         if let [only] = &token.scopes[..] { only.clone() } else { Scope::default() }
     });
+    let trace = Trace::from_headers(|name| Some(request.headers().get(name)?.as_bytes()));
     let body = gateway.load.read(request, usize::MAX).await?;
     let read = || read(&body.bytes, &scope, &token);
     let messages = if body.bytes.len() > INLINE_BYTES_MAX {
@@ -153,7 +165,7 @@ pub(super) async fn post(
         ));
         if refusal.is_none() {
             scopes.insert(scope.clone());
-            admitted.push(message);
+            admitted.push(Message { trace: trace.clone(), ..message });
         }
     }
     let mut fates =
@@ -168,14 +180,7 @@ pub(super) async fn post(
                 .map_or_else(|| fates.next().flatten(), |refusal| Some(Receipt::Rejected(refusal))),
         );
     }
-    for (result, events) in [
-        ("recorded", results.recorded),
-        ("duplicate", results.duplicate),
-        ("published", results.published),
-        ("rejected", results.rejected),
-    ] {
-        gateway.metrics.count_events(result, events);
-    }
+    results.count();
     for scope in scopes.iter().filter(|_| projected) {
         gateway.desk.project_scope(scope).await?;
     }

@@ -2,6 +2,7 @@
 
 mod caller;
 mod describe;
+pub(crate) mod doorkeeper;
 pub(crate) mod events;
 mod handlers;
 pub(crate) mod intake;

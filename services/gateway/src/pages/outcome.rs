@@ -39,13 +39,17 @@ pub(super) async fn show(visit: Visit) -> Shown {
         h1 { (title) }
         div.pair {
             section.card { h2 { "As reported" } dl.facts {
-                dt { "Status" } dd { (badge("plain", &outcome.status)) }
+                @if let Some(erasure) = &entry.erased {
+                    dt { "Text" } dd { "It was erased by " (erasure.by) " on " (erasure.at.day()) ". " (erasure.reason.as_deref().unwrap_or_default()) }
+                } @else {
+                    dt { "Status" } dd { (badge("plain", &outcome.status)) }
+                }
                 @for (label, text) in facts { @if let Some(text) = text { dt { (label) } dd.prose { (text) } } }
                 @for (label, value) in &outcome.labels { dt { (label) } dd { (value) } }
             } }
             (findings(&visit, &entry))
         }
-        (parts(&visit, outcome, entry.failures.as_deref().unwrap_or_default()))
+        @if entry.erased.is_none() { (parts(&visit, outcome, entry.failures.as_deref().unwrap_or_default())) }
     };
     visit.show("", title, content).await
 }

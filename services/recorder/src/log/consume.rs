@@ -5,12 +5,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use thrice_kafka::{Member, Place, Reader};
-use thrice_store::cursors::{self, Cursor};
+use thrice_kafka::{Member, Place, Reader, Record};
+use thrice_store::{
+    cursors::{self, Cursor},
+    rejects::Origin,
+};
+use thrice_telemetry::Stage;
 use thrice_trouble::{Error, Result, Service};
+use tokio::{runtime::Handle, sync::mpsc, task::JoinSet};
 
-use super::{Recorder, losses, origin};
-use crate::{Message, Tally, commit};
+use super::{Decoder, Recorder, lag, losses, origin};
+use crate::{Message, Tally, commit::commit};
 
 const JOB: &str = "recorder";
 /// How long to wait for a record before looking at anything else.
@@ -34,6 +39,9 @@ impl Recorder {
     /// Returns when the service stops, or with what a person must put right.
     pub async fn run(&self, service: &Service) -> Result<()> {
         let member = Member::join(&self.kafka, &self.kafka.outcomes_topic())?;
+        // It ends when the set is dropped.
+        let mut beside = JoinSet::new();
+        beside.spawn(lag::watch(self.store.clone(), self.kafka.clone(), member.partitions.clone()));
         let follow = || async {
             while !service.is_stopping() {
                 self.follow_assignment(&member, service).await?;
@@ -51,50 +59,114 @@ impl Recorder {
         let mut cursors = losses::intact_cursors(self, &reader, Some(&partitions)).await?;
         reader.start(&next_offsets(&cursors))?;
         tracing::info!(?partitions, "reading");
-        let mut looked_up = Instant::now();
+        let mut batches = self.read_ahead(reader, cursors.clone());
+        let mut shown = Instant::now();
         loop {
-            let records = tokio::select! {
+            let batch = tokio::select! {
                 biased;
                 () = service.stopped() => return Ok(()),
                 _ = assignment.changed() => return Ok(()),
-                records = reader.next_batch(IDLE) => records?,
+                batch = batches.recv() => batch.ok_or_else(|| Error::Transient("the reader has stopped".to_owned()))??,
             };
-            if looked_up.elapsed() >= LOOK_UP_EVERY {
+            if shown.elapsed() >= LOOK_UP_EVERY {
                 member.check()?;
-                // librdkafka reads on at the same offsets when a topic is recreated under it.
-                let log_id = reader.log_id()?;
-                if cursors.values().any(|cursor| cursor.log_id != log_id) {
-                    return Err(Error::Transient(
-                        "the outcomes topic is not the one that was being read".to_owned(),
-                    ));
-                }
                 member.show_progress(&next_offsets(&cursors));
-                looked_up = Instant::now();
+                shown = Instant::now();
             }
-            self.take(&reader, records, &mut cursors, Fence::Exact).await?;
+            self.take(batch, &mut cursors, Fence::Exact).await?;
             service.working(JOB);
         }
     }
 
-    /// Commits all that `reader` has given so far, and only then moves `cursors`.
+    /// Decodes the next batch on a thread of its own while this one is committed. It ends with the receiver.
+    fn read_ahead(&self, reader: Reader, mut cursors: Cursors) -> mpsc::Receiver<Result<Decoded>> {
+        let (batches, receiver) = mpsc::channel(1);
+        let (decoder, topic) = (self.decoder.clone(), self.kafka.outcomes_topic());
+        let mut looked_up = Instant::now();
+        let read = async move {
+            while let Ok(room) = batches.reserve().await {
+                let next = async {
+                    let records = reader.next_batch(IDLE).await?;
+                    if looked_up.elapsed() >= LOOK_UP_EVERY {
+                        check_log(&reader, &cursors)?;
+                        looked_up = Instant::now();
+                    }
+                    Decoded::of(records, &reader, &decoder, &topic, &mut cursors).await
+                };
+                let batch = tokio::select! {
+                    () = batches.closed() => return,
+                    batch = next => batch,
+                };
+                room.send(batch);
+            }
+        };
+        tokio::task::spawn_blocking(|| Handle::current().block_on(read));
+        receiver
+    }
+
+    /// Moves `cursors` only once the batch is committed.
     pub(super) async fn take(
         &self,
-        reader: &Reader,
-        records: Vec<thrice_kafka::Record>,
+        Decoded { messages, moved }: Decoded,
         cursors: &mut Cursors,
         fence: Fence,
     ) -> Result<Tally> {
-        let topic = self.kafka.outcomes_topic();
+        let (topic, mut tally) = (self.kafka.outcomes_topic(), Tally::default());
+        if moved.is_empty() {
+            return Ok(tally);
+        }
+        let stage = Stage::processing(&topic, messages.len());
+        let mut tx = self.store.write().await?;
+        let began: Vec<&Cursor> = moved.keys().map(|partition| &cursors[partition]).collect();
+        let mut ahead = Vec::new();
+        for found in cursors::lock(&mut tx, &topic, &began).await? {
+            let (began, new) = (&cursors[&found.partition], &moved[&found.partition]);
+            if (fence == Fence::Exact && found != *began) || found.next < began.next {
+                return Err(Error::Transient(format!(
+                    "another writer has moved the cursor of {topic}/{}",
+                    found.partition
+                )));
+            }
+            ahead.extend((new.next > found.next).then_some(new));
+        }
+        cursors::save(&mut tx, &topic, &ahead).await?;
+        commit(tx, &messages, stage).await?.iter().for_each(|receipt| tally.add(receipt));
+        tracing::debug!(tally.recorded, tally.duplicate, tally.rejected, "committed");
+        cursors.extend(moved);
+        Ok(tally)
+    }
+}
+
+/// Messages, and the cursors that they move.
+pub(super) struct Decoded {
+    messages: Vec<Message>,
+    moved: Cursors,
+}
+
+impl Decoded {
+    /// `records` are all that `reader` has given since `cursors`, which are moved past them.
+    pub(super) async fn of(
+        records: Vec<Record>,
+        reader: &Reader,
+        decoder: &Decoder,
+        topic: &str,
+        cursors: &mut Cursors,
+    ) -> Result<Self> {
         let mut moved = cursors.clone();
+        let sources: BTreeMap<i32, Origin> = cursors
+            .keys()
+            .map(|&partition| (partition, origin(topic, Place { partition, offset: 0 })))
+            .collect();
         let mut messages: Vec<Message> = Vec::with_capacity(records.len());
         for record in records {
             let place = Place { partition: record.partition, offset: record.offset };
             let cursor =
                 moved.get_mut(&place.partition).filter(|cursor| cursor.next <= place.offset);
             let cursor = cursor.ok_or_else(|| {
-                Error::Transient(format!("{} came out of turn", origin(&topic, place)))
+                Error::Transient(format!("{} came out of turn", origin(topic, place)))
             })?;
-            let message = self.decoder.message(record, origin(&topic, place)).await?;
+            let message =
+                decoder.message(record, sources[&place.partition].at(place.offset)).await?;
             (cursor.next, cursor.last_offset, cursor.last_digest) =
                 (place.offset + 1, Some(place.offset), Some(message.digest));
             messages.push(message);
@@ -104,40 +176,20 @@ impl Recorder {
             moved.entry(partition).and_modify(|cursor| cursor.next = cursor.next.max(position));
         }
         moved.retain(|partition, cursor| cursors[partition] != *cursor);
-        let mut tally = Tally::default();
-        if moved.is_empty() {
-            return Ok(tally);
-        }
-
-        let mut tx = self.store.write().await?;
-        let stored = cursors::lock(
-            &mut tx,
-            &topic,
-            &moved.keys().map(|partition| &cursors[partition]).collect::<Vec<_>>(),
-        )
-        .await?;
-        for found in &stored {
-            let began = &cursors[&found.partition];
-            if (fence == Fence::Exact && found != began) || found.next < began.next {
-                return Err(Error::Transient(format!(
-                    "another writer has moved the cursor of {topic}/{}",
-                    found.partition
-                )));
-            }
-        }
-        commit::write(&mut tx, &messages).await?.iter().for_each(|receipt| tally.add(receipt));
-        let ahead: Vec<&Cursor> = stored
-            .iter()
-            .map(|found| (found, &moved[&found.partition]))
-            .filter(|(found, new)| new.next > found.next)
-            .map(|(_, new)| new)
-            .collect();
-        cursors::save(&mut tx, &topic, &ahead).await?;
-        tx.commit().await?;
-        tracing::debug!(tally.recorded, tally.duplicate, tally.rejected, "committed");
-        cursors.extend(moved);
-        Ok(tally)
+        cursors.extend(moved.clone());
+        Ok(Self { messages, moved })
     }
+}
+
+/// librdkafka reads on at the same offsets when a topic is recreated under it.
+fn check_log(reader: &Reader, cursors: &Cursors) -> Result<()> {
+    let log_id = reader.log_id()?;
+    if cursors.values().any(|cursor| cursor.log_id != log_id) {
+        return Err(Error::Transient(
+            "the outcomes topic is not the one that was being read".to_owned(),
+        ));
+    }
+    Ok(())
 }
 
 pub(super) fn next_offsets(cursors: &Cursors) -> BTreeMap<i32, i64> {

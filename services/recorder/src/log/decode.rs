@@ -10,12 +10,13 @@ use thrice_events::{
 };
 use thrice_kafka::Record;
 use thrice_store::rejects::{Hold, Origin};
+use thrice_telemetry::Trace;
 use thrice_trouble::Result;
 
 use super::{REFUSED_HEADER, Registry};
 use crate::{Authority, Content, Message};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Decoder {
     pub keys: ReviewKeys,
     pub registry: Option<Registry>,
@@ -69,6 +70,7 @@ impl Decoder {
             hold: Some(Hold::Log),
             original,
             is_retry: false,
+            trace: Trace::from_headers(|name| record.header(name)),
         })
     }
 

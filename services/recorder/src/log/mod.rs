@@ -2,6 +2,7 @@
 
 mod consume;
 mod decode;
+pub mod lag;
 pub mod losses;
 mod publish;
 mod registry;

@@ -5,6 +5,7 @@ use thrice_events::{
     signature::{self, ReviewKeys},
 };
 use thrice_kafka::{Kafka, Outgoing, Place, Producer};
+use thrice_telemetry::Stage;
 use thrice_trouble::Result;
 
 use super::REFUSED_HEADER;
@@ -48,12 +49,14 @@ impl Publisher {
     pub async fn publish(&self, messages: &[Message]) -> Result<Vec<Result<Place, Rejection>>> {
         let refusals: Vec<Option<Rejection>> =
             messages.iter().map(|message| self.refusal(message)).collect();
+        let mut stage = Stage::sending(&self.topic, messages.len());
         let outgoing: Vec<Outgoing> = messages
             .iter()
             .zip(&refusals)
-            .map(|(message, refusal)| self.encode(message, refusal.as_ref()))
+            .map(|(message, refusal)| self.encode(message, refusal.as_ref(), &mut stage))
             .collect();
         let places = self.producer.send(&outgoing).await?;
+        stage.done();
         Ok(refusals
             .into_iter()
             .zip(places)
@@ -61,11 +64,17 @@ impl Publisher {
             .collect())
     }
 
-    fn encode(&self, message: &Message, refusal: Option<&Rejection>) -> Outgoing {
+    fn encode(
+        &self,
+        message: &Message,
+        refusal: Option<&Rejection>,
+        stage: &mut Stage,
+    ) -> Outgoing {
         let (value, signature) = match (&message.content, refusal, &message.original) {
             (Content::Valid(_), None, Some(original)) => original.clone(),
             (Content::Valid(prepared), None, None) => {
-                let value = avro::EVENT.encode(prepared.event());
+                let value = avro::encode_event(prepared.sealed.canonical())
+                    .expect("a sealed event is valid");
                 let signs = prepared.event().body.event_type().needs_reviewer()
                     && message.authority == Authority::Trusted;
                 let signature = signs.then(|| self.keys.sign(&value)).flatten();
@@ -88,10 +97,15 @@ impl Publisher {
                 }),
             ),
         ];
+        let trace = message.trace.iter().flat_map(|trace| stage.follow(trace).headers());
         Outgoing {
             key: message.content.scope().to_string(),
             value,
-            headers: headers.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+            headers: headers
+                .into_iter()
+                .filter_map(|(name, value)| Some((name, value?)))
+                .chain(trace.map(|(name, value)| (name, value.into_bytes())))
+                .collect(),
         }
     }
 }

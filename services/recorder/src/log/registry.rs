@@ -14,11 +14,14 @@ use thrice_trouble::{Error, Result};
 const REQUEST_WAIT: Duration = Duration::from_secs(10);
 const SCHEMAS_KEPT_MAX: usize = 256;
 
+type Known = HashMap<u32, Result<Arc<WriterSchema>, Rejection>>;
+
+#[derive(Clone)]
 pub struct Registry {
     client: Client,
     url: Url,
     token: Option<String>,
-    known: Mutex<HashMap<u32, Result<Arc<WriterSchema>, Rejection>>>,
+    known: Arc<Mutex<Known>>,
 }
 
 #[derive(Deserialize)]
@@ -33,12 +36,10 @@ impl Registry {
             .timeout(REQUEST_WAIT)
             .build()
             .map_err(|error| Error::Fatal(format!("cannot set up HTTP: {error}")))?;
-        Ok(Self { client, url, token, known: Mutex::default() })
+        Ok(Self { client, url, token, known: Arc::default() })
     }
 
-    fn known(
-        &self,
-    ) -> std::sync::MutexGuard<'_, HashMap<u32, Result<Arc<WriterSchema>, Rejection>>> {
+    fn known(&self) -> std::sync::MutexGuard<'_, Known> {
         self.known.lock().expect("no holder of the lock panics")
     }
 

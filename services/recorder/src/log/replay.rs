@@ -9,7 +9,7 @@ use thrice_trouble::{Result, retry};
 
 use super::{
     Recorder,
-    consume::{Cursors, Fence, IDLE, next_offsets},
+    consume::{Cursors, Decoded, Fence, IDLE, next_offsets},
     losses,
 };
 use crate::Tally;
@@ -91,9 +91,11 @@ impl Recorder {
                     Ok,
                 )?;
                 let mut moved = cursors.clone();
-                let batch = self
-                    .take(&reader, reader.next_batch(IDLE).await?, &mut moved, Fence::Reached)
-                    .await?;
+                let records = reader.next_batch(IDLE).await?;
+                let decoded =
+                    Decoded::of(records, &reader, &self.decoder, &topic, &mut cursors.clone())
+                        .await?;
+                let batch = self.take(decoded, &mut moved, Fence::Reached).await?;
                 Ok((reader, moved, batch))
             };
             let (used, moved, batch) = retry(attempt).await?;

@@ -101,11 +101,12 @@ impl<'a> Hearing<'a> {
     }
 
     async fn brief(&self, manner: &Manner, scope: &Scope, context: &Context) -> Result<String> {
-        // What an agent was told stays with it, so a holdout must treat a whole session alike.
-        let (plan, task) = (self.payload.prompt.clone(), Some(self.payload.session_id.to_string()));
-        let brief = context
-            .ask(scope, &GetBrief { plan, task, policy: manner.policy(), ..GetBrief::default() })
-            .await?;
+        let request = GetBrief {
+            plan: self.payload.prompt.clone(),
+            policy: manner.policy(),
+            ..GetBrief::default()
+        };
+        let brief = context.ask(scope, &request).await?;
         if let Some(handoff) = brief.handoff {
             send::deliver(
                 vec![Content::of_json(handoff.to_string().as_bytes(), scope)],

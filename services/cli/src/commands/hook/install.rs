@@ -81,6 +81,9 @@ async fn command_line(Manner { enforce, holdout }: &Manner, context: &Context) -
     let quoted = |path: &Path| shell_word(&path.display().to_string());
     let mut words = vec![quoted(&std::env::current_exe()?), COMMAND.to_owned()];
     match (&context.settings.server, &context.settings.db) {
+        (Some(server), _) if server.password().is_some() => {
+            bail!("--server holds a password, which must not go into a settings file; leave it out")
+        }
         (Some(server), _) => words.push(format!("--server {}", shell_word(server.as_str()))),
         (_, Location::File(path)) => {
             words.push(format!("--db {}", quoted(&std::path::absolute(path)?)))
@@ -106,6 +109,12 @@ fn read(path: &Path) -> Result<String> {
 fn with_hook(settings: &str, command: &str) -> Result<String> {
     let settings: IndexMap<String, Box<RawValue>> =
         serde_json::from_str(settings).context("it is no JSON object; correct it")?;
+    if settings.get("disableAllHooks").is_some_and(|value| value.get() == "true") {
+        complain(
+            "warning",
+            "these settings have `disableAllHooks`, so the hook will not run until you remove that",
+        );
+    }
     let hooks: Option<IndexMap<String, Vec<Box<RawValue>>>> =
         serde_json::from_str(settings.get("hooks").map_or("null", |hooks| hooks.get()))
             .context("its `hooks` are not lists by event; correct them")?;
@@ -125,11 +134,14 @@ fn with_hook(settings: &str, command: &str) -> Result<String> {
     Ok(serde_json::to_string_pretty(&settings)? + "\n")
 }
 
+/// A command that does more than run the hook is the user's.
 fn without_ours(group: Box<RawValue>) -> Option<Part> {
     let is_ours = |hook: &Value| {
-        hook["command"]
-            .as_str()
-            .is_some_and(|command| command.contains("thrice") && command.contains(COMMAND))
+        hook["command"].as_str().is_some_and(|command| {
+            command.contains("thrice")
+                && command.contains(COMMAND)
+                && !command.contains(['&', '|', ';', '>', '\n'])
+        })
     };
     let mut parsed: Value = serde_json::from_str(group.get()).unwrap_or_default();
     match parsed.get_mut("hooks").and_then(Value::as_array_mut) {

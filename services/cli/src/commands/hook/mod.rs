@@ -40,7 +40,7 @@ pub struct Manner {
     /// Deny the calls that the guard would advise against
     #[arg(long, env = "THRICE_ENFORCE", value_parser = clap::builder::BoolishValueParser::new())]
     enforce: bool,
-    /// Withhold each lesson from this share of sessions, to measure whether it helps
+    /// Withhold each lesson from this share of turns, to measure whether it helps
     #[arg(long, env = "THRICE_HOLDOUT", value_name = "PERCENT", value_parser = percentage)]
     holdout: Option<u32>,
 }

@@ -8,7 +8,6 @@ use serde::Serialize;
 use thrice_desk::Desk;
 use thrice_events::{Reason, Rejection, Scope};
 use thrice_importers::Format;
-use thrice_projector::Projector;
 use thrice_recorder::{Batch, Content, Receipt, Tally, log::Publisher, record};
 use thrice_store::{
     Open, items,
@@ -96,8 +95,7 @@ async fn record_all(
     bar: &ProgressBar,
 ) -> Result<Sent> {
     let store = desk.store();
-    let mut projector = Projector::new(store.clone());
-    let (mut tally, mut pending, mut altered) = (Tally::default(), 0, 0);
+    let (mut tally, mut altered) = (Tally::default(), 0);
     let (mut scopes, mut flawed) = (BTreeSet::new(), BTreeSet::new());
     while let Some(parcel) = batches.recv().await {
         let Squared { messages, known, altered: differing } = square(store, parcel).await?;
@@ -110,14 +108,13 @@ async fn record_all(
                 bar.suspend(|| tell_reject(&message.origin, &rejection, tally.rejected));
             }
         }
-        projector.step().await?;
     }
+    // Only now, since large batches are much cheaper to project.
+    bar.set_message("Projecting");
     desk.project().await?;
 
     let mut tx = store.write().await?;
-    for scope in &scopes {
-        pending += items::pending_counts(&mut tx, scope).await?.0;
-    }
+    let pending = items::pending_in(&mut tx, &scopes).await?;
     // Last of all: until here, an import that is killed resumes to the same ledger.
     rejects::release_import_holds(&mut tx, &flawed).await?;
     tx.commit().await?;

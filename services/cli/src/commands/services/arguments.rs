@@ -28,7 +28,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 #[derive(Args)]
 pub struct Probes {
-    /// Serve /healthz and /readyz here, as in 127.0.0.1:9464
+    /// Serve /healthz, /readyz and /metrics here, as in 127.0.0.1:9464
     #[arg(long, env = "THRICE_LISTEN", value_name = "ADDRESS", value_parser = address)]
     pub(super) listen: Option<SocketAddr>,
 }

@@ -15,7 +15,7 @@ use url::Url;
 
 use crate::{
     Usage,
-    arguments::Reviewer,
+    arguments::{LogFormat, Reviewer},
     context::Context,
     terminal::{safe, say},
 };
@@ -23,7 +23,7 @@ use crate::{
 pub async fn recorder(schemas: Schemas, probes: Probes, context: &Context) -> Result<()> {
     let (kafka, decoder) = (context.needs_kafka()?, schemas.decoder(context)?);
     context.needs_named_db()?;
-    let mut process = Process::start(context).await?;
+    let mut process = Process::start("recorder", context).await?;
     process.answer_probes(probes.listen).await?;
     let Some(store) = process.store().await? else { return Ok(()) };
     start_recorder(&mut process, store, kafka, decoder);
@@ -33,7 +33,7 @@ pub async fn recorder(schemas: Schemas, probes: Probes, context: &Context) -> Re
 pub async fn projector(outlets: Outlets, probes: Probes, context: &Context) -> Result<()> {
     let (webhooks, kafka) =
         (outlets.webhooks(context.settings.public_url.as_ref())?, context.kafka()?);
-    let mut process = Process::start(context).await?;
+    let mut process = Process::start("projector", context).await?;
     process.answer_probes(probes.listen).await?;
     let Some(store) = process.store().await? else { return Ok(()) };
     start_projector(
@@ -49,7 +49,7 @@ pub async fn projector(outlets: Outlets, probes: Probes, context: &Context) -> R
 pub async fn gateway(door: Door, context: &Context) -> Result<()> {
     door.policy.check().map_err(Usage)?;
     let publisher = context.publisher()?;
-    let mut process = Process::start(context).await?;
+    let mut process = Process::start("gateway", context).await?;
     let Some(store) = process.store().await? else { return Ok(()) };
     let listener = process::listen(door.listen).await?;
     start_gateway(&mut process, listener, Desk::new(store, publisher), &door, context);
@@ -67,7 +67,7 @@ pub async fn serve(
     let (kafka, publisher, decoder) =
         (context.kafka()?, context.publisher()?, schemas.decoder(context)?);
     kafka.iter().try_for_each(|_| context.needs_named_db())?;
-    let mut process = Process::start(context).await?;
+    let mut process = Process::start("serve", context).await?;
     let listener = process::listen(door.listen).await?;
     let pages = context.settings.public_url.clone().map_or_else(
         || Url::parse(&format!("http://{}", listener.local_addr()?)).map_err(anyhow::Error::from),
@@ -87,6 +87,11 @@ pub async fn serve(
         start_recorder(&mut process, store.clone(), kafka, decoder);
     }
     let desk = Desk::new(store, publisher);
+    // Logs that are kept as JSON go to a collector, where no credential belongs.
+    if context.settings.log_format == LogFormat::Json && !context.settings.json {
+        start_gateway(&mut process, listener, desk, &door, context);
+        return process.finish().await;
+    }
     let link = pages.join(&format!(
         "/sign-in?code={}",
         desk.create_link(&format!("{}@serve", user.name())).await?
@@ -109,6 +114,7 @@ fn start_recorder(process: &mut Process, store: Store, kafka: Kafka, decoder: De
             "THRICE_REVIEW_KEYS is not set, so every lesson, decision and mute on the topic is rejected"
         );
     }
+    thrice_recorder::start_counting();
     process.spawn(|service| async move { Recorder { store, kafka, decoder }.run(&service).await });
 }
 
@@ -134,6 +140,9 @@ fn start_gateway(
     door: &Door,
     context: &Context,
 ) {
+    if desk.publisher().is_none() {
+        thrice_recorder::start_counting();
+    }
     let is_https = context.settings.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
     if !is_https && !door.listen.ip().is_loopback() {
         tracing::warn!(

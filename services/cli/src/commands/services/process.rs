@@ -5,6 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::{Context as _, Result};
 use thrice_gateway::Health;
 use thrice_store::{Location, Open, Store};
+use thrice_telemetry::Telemetry;
 use thrice_trouble::Service;
 use tokio::{
     net::TcpListener,
@@ -13,7 +14,7 @@ use tokio::{
 };
 use tracing_subscriber::EnvFilter;
 
-use crate::context::Context;
+use crate::{Usage, arguments::LogFormat, context::Context};
 
 /// A stop that takes longer is waiting for a server that is away. What is committed is safe.
 const STOP_WAIT: Duration = Duration::from_secs(15);
@@ -21,29 +22,20 @@ const STOP_WAIT: Duration = Duration::from_secs(15);
 pub struct Process {
     pub health: Health,
     service: Service,
+    telemetry: Telemetry,
     db: Location,
     stores: Vec<Store>,
     jobs: JoinSet<thrice_trouble::Result<()>>,
 }
 
 impl Process {
-    pub async fn start(context: &Context) -> Result<Self> {
+    pub async fn start(name: &str, context: &Context) -> Result<Self> {
         context.refuse_server()?;
-        // The operator's directives go over these, so that a mistyped one silences nothing.
-        let filter = EnvFilter::new(format!(
-            "info,sqlx=error,{}",
-            std::env::var("THRICE_LOG").unwrap_or_default()
-        ));
-        // Reporting a closed standard error to standard error would panic.
-        tracing_subscriber::fmt()
-            .log_internal_errors(false)
-            .with_env_filter(filter)
-            .with_writer(std::io::stderr)
-            .with_ansi(console::colors_enabled_stderr())
-            .with_target(false)
-            .init();
-
+        start_logging(context.settings.log_format);
         let service = Service::default();
+        let jobs = service.clone();
+        let telemetry = Telemetry::start(name, move || jobs.stalled().len())
+            .map_err(|fault| Usage(fault.to_owned()))?;
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let stopping = service.clone();
@@ -61,6 +53,7 @@ impl Process {
         Ok(Self {
             health: Health::new(service.clone()),
             service,
+            telemetry,
             db: context.settings.db.clone(),
             stores: Vec::new(),
             jobs: JoinSet::new(),
@@ -108,7 +101,26 @@ impl Process {
         for store in &self.stores {
             store.close().await;
         }
+        self.telemetry.stop();
         ending
+    }
+}
+
+fn start_logging(format: LogFormat) {
+    // The operator's directives go over these, so that a mistyped one silences nothing.
+    let filter = EnvFilter::new(format!(
+        "info,sqlx=error,{}",
+        std::env::var("THRICE_LOG").unwrap_or_default()
+    ));
+    // Reporting a closed standard error to standard error would panic.
+    let log = tracing_subscriber::fmt()
+        .log_internal_errors(false)
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_target(false);
+    match format {
+        LogFormat::Text => log.with_ansi(console::colors_enabled_stderr()).init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
     }
 }
 

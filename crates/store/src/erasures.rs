@@ -1,0 +1,109 @@
+//! Drops bodies and rejected messages, and keeps the record of that.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use thrice_events::{Position, Scope, Time};
+
+use crate::{
+    Result, Tx, outbox,
+    rejects::{COLUMNS, Reject},
+    tx::{given, within_page},
+    values::{row, struct_row},
+};
+
+const PAGE_ROWS: i64 = 1_000;
+const WITH_BODIES: &str = "ledger l CROSS JOIN bodies b WHERE b.received_ms = l.received_ms AND b.scope = l.scope AND b.position = l.position";
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Erasure {
+    pub by: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub at: Time,
+}
+
+struct_row!(Erasure { by, reason, at });
+
+/// Those in `first ..= last`.
+pub async fn between(
+    tx: &mut Tx,
+    scope: &Scope,
+    first: Position,
+    last: Position,
+) -> Result<HashMap<Position, Erasure>> {
+    let sql = "SELECT position, erased_by, reason, erased_ms FROM erasures WHERE scope = $1 AND position >= $2 AND position <= $3";
+    Ok(tx.rows(sql, row![scope, first, last]).await?.into_iter().collect())
+}
+
+/// The next bodies that are still there, each with when it was received.
+pub async fn bodies_after(
+    tx: &mut Tx,
+    scope: &Scope,
+    after: Position,
+) -> Result<Vec<(Position, Time, String)>> {
+    let sql = format!(
+        "SELECT l.position, l.received_ms, b.event FROM {WITH_BODIES} AND l.scope = $1 AND l.position > $2 ORDER BY l.position LIMIT $3"
+    );
+    tx.rows_while(
+        &sql,
+        row![scope, after, PAGE_ROWS],
+        within_page(|(.., event): &(Position, Time, String)| event.len()),
+    )
+    .await
+}
+
+/// A body that is gone already keeps its first record.
+pub async fn erase_bodies(
+    tx: &mut Tx,
+    scope: &Scope,
+    positions: &[Position],
+    Erasure { by, reason, at }: &Erasure,
+) -> Result<()> {
+    let rows = positions.iter().map(|position| row![scope, position, by, reason, at]);
+    let named = format!(
+        "FROM given g CROSS JOIN {WITH_BODIES} AND l.scope = g.scope AND l.position = g.position"
+    );
+    let note = format!("INSERT INTO erasures SELECT g.* {named} ON CONFLICT DO NOTHING");
+    tx.run_for(given("scope, position, erased_by, reason, erased_ms", rows), &note).await?;
+    let places = given("scope, position", positions.iter().map(|position| row![scope, position]));
+    let delete = format!(
+        "DELETE FROM bodies WHERE (received_ms, scope, position) IN (SELECT b.received_ms, b.scope, b.position {named})"
+    );
+    tx.run_for(places, &delete).await
+}
+
+/// The next rejects that still have a body, settled or not.
+pub async fn rejects_after(
+    tx: &mut Tx,
+    scope: &Scope,
+    after_id: i64,
+) -> Result<Vec<(i64, Reject)>> {
+    let sql = format!(
+        "SELECT id, {COLUMNS} FROM rejects WHERE scope = $1 AND id > $2 AND body <> '' ORDER BY id LIMIT $3"
+    );
+    tx.rows_while(
+        &sql,
+        row![scope, after_id, PAGE_ROWS],
+        within_page(|(_, reject): &(i64, Reject)| reject.body.len()),
+    )
+    .await
+}
+
+/// Their rows stay, so that a replay still rejects them. A message may quote its body, so it goes too.
+pub async fn erase_rejects(
+    tx: &mut Tx,
+    rejects: &[(i64, Reject)],
+    Erasure { by, at, .. }: &Erasure,
+) -> Result<()> {
+    let message = format!("this message was erased by {by} at {at}");
+    let sql = "UPDATE rejects AS r SET body = '', original = NULL, signature = NULL, settled = 1, message = g.message
+        FROM given g WHERE r.id = g.id";
+    tx.run_for(given("id, message", rejects.iter().map(|(id, _)| row![id, message])), sql).await?;
+    let reworded: Vec<_> = rejects
+        .iter()
+        .map(|(_, reject)| Reject { message: message.clone(), ..reject.clone() })
+        .collect();
+    outbox::reword(tx, &reworded).await
+}

@@ -1,0 +1,89 @@
+//! `thrice ledger erase`
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use serde_json::json;
+use thrice_desk::{filter::Moment, words::count};
+use thrice_events::{EventId, Time, clean::clean, limits::LINE_BYTES_MAX};
+use thrice_recorder::erase::{Plan, Selection};
+use thrice_store::erasures::Erasure;
+
+use crate::{Usage, arguments::Reviewer, context::Context, terminal::say};
+
+#[derive(Args)]
+pub struct Erase {
+    /// The events. Rejected messages with these ids go too
+    #[arg(value_name = "ID", required_unless_present = "before", conflicts_with = "before")]
+    ids: Vec<EventId>,
+    /// All that is older: a day in UTC, an RFC 3339 time, or an age (36h, 90d)
+    #[arg(long, value_name = "WHEN")]
+    before: Option<Moment>,
+    /// Goes on the record
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    /// With --before, and without --scope: in every scope
+    #[arg(long, requires = "before")]
+    all_scopes: bool,
+    #[command(flatten)]
+    by: Reviewer,
+}
+
+pub async fn run(
+    Erase { ids, before, reason, yes, all_scopes, by }: Erase,
+    context: &Context,
+) -> Result<()> {
+    let store = context.desk().await?.store();
+    let selection = match before {
+        Some(before) => Selection::Before(
+            before.start().context("--before is too long ago; give a later time")?,
+        ),
+        None => Selection::Ids(ids.into_iter().collect()),
+    };
+    let scopes =
+        if all_scopes { context.scopes_meant().await? } else { vec![context.scope().await?] };
+    let mut plans = Vec::new();
+    for scope in &scopes {
+        plans.push(Plan::new(store, scope, &selection).await?);
+    }
+    let bodies: usize = plans.iter().map(|plan| plan.bodies.len()).sum();
+    let rejects: usize = plans.iter().map(|plan| plan.rejects.len()).sum();
+    let what = format!(
+        "the text of {} and {}",
+        count(bodies as i64, "event"),
+        count(rejects as i64, "reject")
+    );
+    if !yes && bodies + rejects > 0 {
+        confirm(&what)?;
+    }
+
+    let line = |text: String| clean(&text, LINE_BYTES_MAX).into_owned();
+    let erasure = Erasure { by: line(by.name()), reason: reason.map(line), at: Time::now() };
+    for plan in &plans {
+        plan.carry_out(store, &erasure).await?;
+    }
+    // Even if there was nothing left to erase, so that going again finishes a scrub that failed.
+    store
+        .scrub()
+        .await
+        .context("the text is in no table, but may still be in the file; run this again")?;
+    context.print(&json!({ "erased": bodies, "rejects": rejects }), |_| {
+        say!("Erased {what}.\nTemplates, labels, lessons' examples, backups and copies on topics remain.");
+        Ok(())
+    })
+}
+
+fn confirm(what: &str) -> Result<()> {
+    if !io::stdin().is_terminal() {
+        return Err(Usage(format!("this would erase {what} for good; add --yes to do it")).into());
+    }
+    eprint!("Erase {what} for good? [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was erased");
+    Ok(())
+}

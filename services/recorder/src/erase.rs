@@ -1,0 +1,151 @@
+//! Erases the bodies of outcomes and evidence, and the other copies of their text.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::Deserialize;
+use thrice_events::{EventId, Position, Scope, Time};
+use thrice_store::{
+    Error, Result, Store, Tx, episodes,
+    erasures::{self, Erasure},
+    ledger,
+    rejects::Reject,
+    retry,
+};
+
+/// So that recorders get their turn at the database in between.
+const BODIES_A_COMMIT: usize = 2_000;
+const REJECTS_A_COMMIT: usize = 100;
+
+pub enum Selection {
+    Ids(BTreeSet<EventId>),
+    /// By an event's own time or, if it has none, by when it was received.
+    Before(Time),
+}
+
+/// What there is to erase in one scope.
+pub struct Plan {
+    scope: Scope,
+    pub bodies: Vec<Position>,
+    /// Without their bodies, which may be large.
+    pub rejects: Vec<(i64, Reject)>,
+    /// The guard quotes failures, and does not know which outcome they became.
+    episodes_before: Time,
+}
+
+impl Plan {
+    /// Refuses an id that names nothing erasable.
+    pub async fn new(store: &Store, scope: &Scope, selection: &Selection) -> Result<Self> {
+        let tx = &mut store.read().await?;
+        let (mut rejects, mut rejected, mut after) = (Vec::new(), HashSet::new(), 0);
+        while let page = erasures::rejects_after(tx, scope, after).await?
+            && let Some((last, _)) = page.last()
+        {
+            after = *last;
+            for (number, reject) in page {
+                let is_meant = match selection {
+                    Selection::Before(time) => reject.received < *time,
+                    Selection::Ids(ids) => {
+                        ids.iter()
+                            .filter(|id| has_id(&reject, id))
+                            .inspect(|id| _ = rejected.insert(*id))
+                            .count()
+                            > 0
+                    }
+                };
+                rejects.extend(
+                    is_meant.then(|| {
+                        (number, Reject { body: String::new(), original: None, ..reject })
+                    }),
+                );
+            }
+        }
+        let (bodies, episodes_before) = match selection {
+            Selection::Before(time) => (bodies_before(tx, scope, *time).await?, *time),
+            Selection::Ids(ids) => (bodies_of(tx, scope, ids, &rejected).await?, Time::now()),
+        };
+        Ok(Self { scope: scope.clone(), bodies, rejects, episodes_before })
+    }
+
+    /// If it is cut off, a new plan has the rest.
+    pub async fn carry_out(&self, store: &Store, erasure: &Erasure) -> Result<()> {
+        let (mut bodies, mut rejects) =
+            (self.bodies.chunks(BODIES_A_COMMIT), self.rejects.chunks(REJECTS_A_COMMIT));
+        loop {
+            let (some_bodies, some_rejects) =
+                (bodies.next().unwrap_or_default(), rejects.next().unwrap_or_default());
+            let is_last = some_bodies.is_empty() && some_rejects.is_empty();
+            retry(|| async {
+                let mut tx = store.write().await?;
+                erasures::erase_bodies(&mut tx, &self.scope, some_bodies, erasure).await?;
+                erasures::erase_rejects(&mut tx, some_rejects, erasure).await?;
+                if is_last {
+                    episodes::forget(&mut tx, &self.scope, self.episodes_before).await?;
+                }
+                tx.commit().await
+            })
+            .await?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A body that is no JSON has no fields, so there the id may stand anywhere.
+fn has_id(reject: &Reject, id: &EventId) -> bool {
+    let quoted = serde_json::to_string(id).expect("an id is text");
+    if !reject.body.contains(&quoted) {
+        return !reject.body.trim_start().starts_with('{') && reject.body.contains(id.as_str());
+    }
+    let mut values =
+        reject.body.split("\"id\"").skip(1).filter_map(|rest| rest.trim_start().strip_prefix(':'));
+    values.any(|value| value.trim_start().starts_with(&quoted))
+}
+
+async fn bodies_of(
+    tx: &mut Tx,
+    scope: &Scope,
+    ids: &BTreeSet<EventId>,
+    rejected: &HashSet<&EventId>,
+) -> Result<Vec<Position>> {
+    let mut positions = Vec::new();
+    for id in ids {
+        let refuse = |why: String| Err(Error::Fatal(format!("{why}. Nothing was erased")));
+        match ledger::full_entry(tx, scope, id).await? {
+            Some(full) if full.entry.event_type.is_erasable() => {
+                positions.extend(full.event.map(|_| full.entry.position))
+            }
+            _ if rejected.contains(id) => {}
+            Some(full) => {
+                return refuse(format!(
+                    "{id} is a {}, which later entries rest on; only outcomes and evidence can be erased",
+                    full.entry.event_type
+                ));
+            }
+            None => {
+                return refuse(format!(
+                    "scope {scope} has no event {id}; check the id and --scope"
+                ));
+            }
+        }
+    }
+    Ok(positions)
+}
+
+async fn bodies_before(tx: &mut Tx, scope: &Scope, time: Time) -> Result<Vec<Position>> {
+    #[derive(Deserialize)]
+    struct Dated {
+        at: Option<Time>,
+    }
+    let (mut positions, mut after) = (Vec::new(), Position(0));
+    while let page = erasures::bodies_after(tx, scope, after).await?
+        && let Some((last, ..)) = page.last()
+    {
+        after = *last;
+        for (position, received, event) in page {
+            let Dated { at } = serde_json::from_str(&event).map_err(Error::damaged)?;
+            positions.extend((at.unwrap_or(received) < time).then_some(position));
+        }
+    }
+    Ok(positions)
+}
