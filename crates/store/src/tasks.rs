@@ -14,6 +14,9 @@ pub async fn failed_attempts(
     limit: i64,
 ) -> Result<(i64, Vec<Position>)> {
     let count = tx.one(&format!("SELECT count(*) {SINCE_SUCCESS}"), row![scope, task]).await?;
+    if count == 0 {
+        return Ok((0, Vec::new()));
+    }
     let newest = format!("SELECT position {SINCE_SUCCESS} ORDER BY position DESC LIMIT $3");
     Ok((count, tx.rows(&newest, row![scope, task, limit]).await?))
 }

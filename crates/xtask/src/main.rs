@@ -77,7 +77,8 @@ fn test(arguments: &[String]) -> Result<ExitCode> {
 }
 
 fn bench(arguments: &[String]) -> Result<ExitCode> {
-    let build = ["build", "--release", "--package", "thrice", "--package", "thrice-bench"];
+    let build =
+        ["build", "--release", "--package", "thrice", "--package", "thrice-integration-tests"];
     ensure!(cargo(&build).status()?.success(), "the build failed");
     let mut bench = Command::new(built("release/thrice-bench")?);
     bench.args(arguments);

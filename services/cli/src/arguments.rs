@@ -74,7 +74,7 @@ pub struct Settings {
         value_name = "PATH|URL"
     )]
     pub db: Location,
-    /// The project or team. Needed only where there is more than one
+    /// The project or team. Needed where there are several; an import without it goes to `default`
     #[arg(long, global = true, env = "THRICE_SCOPE")]
     pub scope: Option<Scope>,
     /// Print one JSON value and nothing else

@@ -9,8 +9,13 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
+use tracing::Level;
 
-use crate::{arguments::Cli, commands::hook, context::Context};
+use crate::{
+    arguments::{Cli, LogFormat},
+    commands::hook,
+    context::Context,
+};
 
 /// Events are made on one thread and dropped on another, which the system's allocator does slowly.
 #[global_allocator]
@@ -48,7 +53,11 @@ async fn main() -> ExitCode {
         Ok(Ending::Flawed) => ExitCode::FAILURE,
         Err(error) if terminal::reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            terminal::complain("error", &format!("{error:#}"));
+            if context.settings.log_format == LogFormat::Json && tracing::enabled!(Level::ERROR) {
+                tracing::error!("{error:#}");
+            } else {
+                terminal::complain("error", &format!("{error:#}"));
+            }
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }
     }

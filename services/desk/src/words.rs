@@ -139,3 +139,5 @@ pub fn comparison(Comparison { arms, difference, .. }: &Comparison) -> String {
         change.unwrap_or_default()
     )
 }
+
+pub const RUNS_ERASED: &str = "The text of these runs has been erased. Only their counts and the failure's template are left.";

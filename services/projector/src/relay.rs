@@ -1,6 +1,6 @@
 //! Sends the outbox to the inbox topic and the rejected topic, at least once.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use thrice_events::avro;
 use thrice_kafka::{Kafka, Outgoing, Producer};
@@ -10,7 +10,7 @@ use thrice_store::{
 };
 use thrice_telemetry::Stage;
 use thrice_trouble::{Error, Result, Service};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 pub(crate) const SCOPE_HEADER: &str = "thrice-scope";
 pub(crate) const VERSION_HEADER: &str = "thrice-version";
@@ -30,7 +30,7 @@ pub(crate) struct Relay {
     pub channel: Channel,
     pub encoding: Encoding,
     /// Shortens the wait. Nothing depends on it.
-    pub news: Arc<Notify>,
+    pub news: watch::Receiver<()>,
 }
 
 impl Relay {
@@ -41,13 +41,14 @@ impl Relay {
         };
         let producer = Producer::new(&kafka, topic.clone());
         let relay = || async {
+            let mut news = self.news.clone();
             while !service.is_stopping() {
                 producer.connect()?;
                 let sent = self.send_next(&producer, &topic, job).await?;
                 service.working(job);
                 if sent == 0 {
                     tokio::select! {
-                        () = self.news.notified() => {}
+                        Ok(()) = news.changed() => {}
                         () = service.pause(POLL) => {}
                     }
                 }

@@ -1,9 +1,6 @@
 //! The projector as a long-running process.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use thrice_events::Time;
 use thrice_kafka::Kafka;
@@ -14,7 +11,7 @@ use thrice_store::{
 };
 use thrice_telemetry::metrics;
 use thrice_trouble::{Result, Service};
-use tokio::{sync::Notify, task::JoinSet};
+use tokio::{sync::watch, task::JoinSet};
 
 use crate::{Encoding, Projector, audit, catch_up::BATCH_ENTRIES, relay::Relay};
 
@@ -22,19 +19,21 @@ const JOB: &str = "projector";
 /// After a small batch the projector rests this many times as long as it worked. The next batch is
 /// then larger, and so cheaper for each entry.
 const REST_RATIO: u32 = 3;
-const REST_MIN: Duration = Duration::from_millis(40);
+const REST_MIN: Duration = Duration::from_millis(25);
 const REST_MAX: Duration = Duration::from_millis(500);
+/// With a topic to feed, a batch under this size is too cheap to keep its readers waiting for.
+const PROMPT_ENTRIES: u64 = 1_000;
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 /// Each job is a task of its own, so that a topic that is away holds up only its own messages.
 pub async fn run(store: Store, topics: Option<(Kafka, Encoding)>, service: Service) -> Result<()> {
-    let news = Arc::new(Notify::new());
+    let news = watch::Sender::new(());
     let mut jobs = JoinSet::new();
     jobs.spawn(watch_lag(store.clone(), topics.is_some(), service.clone()));
     if let Some((kafka, encoding)) = topics {
         for channel in [Channel::Item, Channel::Reject] {
             jobs.spawn(
-                Relay { store: store.clone(), channel, encoding, news: news.clone() }
+                Relay { store: store.clone(), channel, encoding, news: news.subscribe() }
                     .run(kafka.clone(), service.clone()),
             );
         }
@@ -46,20 +45,22 @@ pub async fn run(store: Store, topics: Option<(Kafka, Encoding)>, service: Servi
     jobs.join_all().await.into_iter().collect()
 }
 
-async fn project(store: &Store, news: &Notify, service: &Service) -> Result<()> {
+async fn project(store: &Store, news: &watch::Sender<()>, service: &Service) -> Result<()> {
     let mut projector = Projector::new(store.clone());
     while !service.is_stopping() {
         let (began, mut projected) = (Instant::now(), 0);
         while let Some(entries) = projector.step().await? {
             projected += entries;
             service.working(JOB);
-            news.notify_waiters();
+            news.send_replace(());
             if entries == 0 || projector.has_gone_round() || service.is_stopping() {
                 break;
             }
         }
         service.working(JOB);
-        if projected < BATCH_ENTRIES as u64 / 2 {
+        if projected < PROMPT_ENTRIES && news.receiver_count() > 0 {
+            service.pause(REST_MIN).await;
+        } else if projected < BATCH_ENTRIES as u64 / 2 {
             service.pause((REST_RATIO * began.elapsed()).clamp(REST_MIN, REST_MAX)).await;
         }
     }

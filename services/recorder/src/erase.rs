@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::Deserialize;
 use thrice_events::{EventId, Position, Scope, Time};
+use thrice_rules::{Failure, Findings};
 use thrice_store::{
     Error, Result, Store, Tx, episodes,
     erasures::{self, Erasure},
-    ledger,
+    ledger, lessons,
     rejects::Reject,
     retry,
 };
@@ -15,6 +16,7 @@ use thrice_store::{
 /// So that recorders get their turn at the database in between.
 const BODIES_A_COMMIT: usize = 2_000;
 const REJECTS_A_COMMIT: usize = 100;
+const SCAN_ENTRIES: i64 = 2_000;
 
 pub enum Selection {
     Ids(BTreeSet<EventId>),
@@ -25,9 +27,12 @@ pub enum Selection {
 /// What there is to erase in one scope.
 pub struct Plan {
     scope: Scope,
+    /// In order.
     pub bodies: Vec<Position>,
     /// Without their bodies, which may be large.
     pub rejects: Vec<(i64, Reject)>,
+    /// Those about the same failures, whose examples may quote these runs.
+    pub lessons: BTreeSet<String>,
     /// The guard quotes failures, and does not know which outcome they became.
     episodes_before: Time,
 }
@@ -63,7 +68,8 @@ impl Plan {
             Selection::Before(time) => (bodies_before(tx, scope, *time).await?, *time),
             Selection::Ids(ids) => (bodies_of(tx, scope, ids, &rejected).await?, Time::now()),
         };
-        Ok(Self { scope: scope.clone(), bodies, rejects, episodes_before })
+        let lessons = lessons_about(tx, scope, &bodies).await?;
+        Ok(Self { scope: scope.clone(), lessons, bodies, rejects, episodes_before })
     }
 
     /// If it is cut off, a new plan has the rest.
@@ -129,7 +135,36 @@ async fn bodies_of(
             }
         }
     }
+    positions.sort();
     Ok(positions)
+}
+
+async fn lessons_about(
+    tx: &mut Tx,
+    scope: &Scope,
+    positions: &[Position],
+) -> Result<BTreeSet<String>> {
+    let (mut keys, mut left) = (HashSet::new(), positions);
+    while let Some(first) = left.first() {
+        let page = ledger::range(
+            tx,
+            scope,
+            Position(first.0 - 1),
+            left[left.len() - 1].min(Position(first.0 + SCAN_ENTRIES)),
+        )
+        .await?;
+        let last = page.last().map_or(*first, |entry| entry.position);
+        for mut entry in
+            page.into_iter().filter(|entry| left.binary_search(&entry.position).is_ok())
+        {
+            if let Findings::Outcome(outcome) = entry.take_findings()? {
+                keys.extend(outcome.failures.iter().flat_map(Failure::keys));
+            }
+        }
+        left = &left[left.partition_point(|position| *position <= last)..];
+    }
+    let live = lessons::live(tx, &keys.iter().map(|key| (scope, key)).collect::<Vec<_>>()).await?;
+    Ok(live.into_iter().map(|(.., head)| head.lesson).collect())
 }
 
 async fn bodies_before(tx: &mut Tx, scope: &Scope, time: Time) -> Result<Vec<Position>> {

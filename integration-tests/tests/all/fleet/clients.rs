@@ -13,9 +13,11 @@ use axum::{
 };
 use serde_json::{Value, json};
 use thrice_integration_tests::{
-    Fleet, Thrice, in_project, python, stand_in, wait_until,
+    Fleet, Thrice, in_project, stand_in, wait_until,
     workload::{failing, stream},
 };
+
+use crate::python;
 
 #[test]
 fn the_example_producer_and_consumer_work() {

@@ -9,9 +9,10 @@ use thrice_events::{Time, avro};
 use thrice_integration_tests::{
     Fleet, block_on,
     fleet::REQUEST_WAIT,
-    python,
     workload::{failing, lesson},
 };
+
+use crate::python;
 
 #[test]
 fn each_bad_message_is_one_reject_and_holds_up_nothing() {

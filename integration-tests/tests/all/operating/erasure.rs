@@ -102,10 +102,17 @@ fn erased_text_is_nowhere_and_the_counts_stay() {
 
         let (item, session) = (thrice.top_item(), site.sign_in(&token));
         assert!(session.page("/s/default/outcomes/a").contains("erased"));
-        session.page(&format!("/s/default/inbox/{item}"));
+        assert!(session.page(&format!("/s/default/inbox/{item}")).contains("has been erased"));
         assert_eq!(thrice.ask(&["brief", "--task", "t"])["attempt"], 4);
         thrice.text(&["inbox", "approve", &item, "--advice", "Install it."]);
         assert!(thrice.text(&["brief", "--error", &missing("yaml")]).contains("Install it."));
+        thrice.import(&[failing("later", "yaml")]);
+        assert!(
+            thrice
+                .run(&["ledger", "erase", "later", "--yes"])
+                .errors
+                .contains("no-module-named-yaml")
+        );
     }
 }
 

@@ -6,7 +6,7 @@ use thrice_desk::{
     case::Case,
     preview::Preview,
     runs::Sighting,
-    words::{self, count, duration, gist, number, share},
+    words::{self, RUNS_ERASED, count, duration, gist, number, share},
 };
 use thrice_events::Lesson;
 use thrice_rules::{fixes::Move, review::ItemKind};
@@ -73,10 +73,14 @@ pub fn show(case: &Case, context: &Context) -> Result<()> {
     } else {
         "Runs"
     })?;
-    table(
-        &["Outcome*", "Where", "Day", "Recovered", "What ran*"],
-        case.runs.iter().map(run_cells),
-    )?;
+    if case.runs.is_empty() {
+        block(RUNS_ERASED)?;
+    } else {
+        table(
+            &["Outcome*", "Where", "Day", "Recovered", "What ran*"],
+            case.runs.iter().map(run_cells),
+        )?;
+    }
     show_fixes(case)?;
     if !case.related.is_empty() {
         heading("Related patterns (add one with --with)")?;

@@ -3,22 +3,30 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Args;
+use clap::{ArgGroup, Args};
 use serde_json::json;
 use thrice_desk::{filter::Moment, words::count};
 use thrice_events::{EventId, Time, clean::clean, limits::LINE_BYTES_MAX};
 use thrice_recorder::erase::{Plan, Selection};
 use thrice_store::erasures::Erasure;
 
-use crate::{Usage, arguments::Reviewer, context::Context, terminal::say};
+use crate::{
+    Usage,
+    arguments::Reviewer,
+    context::Context,
+    terminal::{complain, say},
+};
+
+const LESSONS_NAMED_MAX: usize = 10;
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("selection").required(true))]
 pub struct Erase {
     /// The events. Rejected messages with these ids go too
-    #[arg(value_name = "ID", required_unless_present = "before", conflicts_with = "before")]
+    #[arg(value_name = "ID", group = "selection")]
     ids: Vec<EventId>,
     /// All that is older: a day in UTC, an RFC 3339 time, or an age (36h, 90d)
-    #[arg(long, value_name = "WHEN")]
+    #[arg(long, value_name = "WHEN", group = "selection")]
     before: Option<Moment>,
     /// Goes on the record
     #[arg(long, value_name = "TEXT")]
@@ -71,6 +79,18 @@ pub async fn run(
         .scrub()
         .await
         .context("the text is in no table, but may still be in the file; run this again")?;
+    let lessons: Vec<&str> =
+        plans.iter().flat_map(|plan| &plan.lessons).map(String::as_str).collect();
+    if !lessons.is_empty() {
+        let names = lessons[..lessons.len().min(LESSONS_NAMED_MAX)].join(", ");
+        let about = count(lessons.len() as i64, "lesson");
+        complain(
+            "warning",
+            &format!(
+                "the examples of {about} may still quote these runs; see `thrice lessons show` for {names}"
+            ),
+        );
+    }
     context.print(&json!({ "erased": bodies, "rejects": rejects }), |_| {
         say!("Erased {what}.\nTemplates, labels, lessons' examples, backups and copies on topics remain.");
         Ok(())

@@ -101,7 +101,7 @@ async fn verify_all(context: &Context) -> Result<Ending> {
                 None => format!("{scope}: {}{notes}, head {head}", count(*entries, "event")),
             }));
         }
-        say!("{}", if report.ok { "The ledger verifies." } else { "The ledger does not verify. Entries before the one named hold; restore the rest from a backup." });
+        say!("{}", if report.scopes.is_empty() { "The ledger is empty: there is nothing to verify." } else if report.ok { "The ledger verifies." } else { "The ledger does not verify. Entries before the one named hold; restore the rest from a backup." });
         Ok(())
     })?;
     Ok(if report.ok { Ending::Done } else { Ending::Flawed })

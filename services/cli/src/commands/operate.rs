@@ -87,10 +87,7 @@ pub async fn back_up(path: &Path, context: &Context) -> Result<()> {
     partial.as_file().sync_all()?;
     partial.persist_noclobber(&whole)?;
     context.print(&json!({ "backup": path }), |_| {
-        say!(
-            "{} is a whole database. To restore it, name it with --db.",
-            safe(&path.display().to_string())
-        );
+        say!("{} is a whole database, which only you may read.", safe(&path.display().to_string()));
         Ok(())
     })
 }

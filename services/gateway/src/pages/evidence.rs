@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use thrice_desk::{
     runs::Sighting,
-    words::{count, gist, share},
+    words::{RUNS_ERASED, count, gist, share},
 };
 use thrice_events::StepStatus;
 use thrice_rules::{
@@ -58,7 +58,7 @@ pub(super) fn fixes(fixes: &Fixes) -> Markup {
         section.card {
             h2 { "What fixed it" }
             @if fixes.runs == 0 {
-                p.muted { "No command failed here, so no command can be the fix: it was a malformed call, a check or an observation. The advice must say how to do it right." }
+                p.muted { "No run shows a command that failed this way: it was a malformed call, a check or an observation, or the runs are erased. The advice must say how to do it right." }
             } @else if fixes.recovered == 0 {
                 p.muted { "None of the " (count(fixes.runs, "run")) " got the same work to succeed afterwards." }
             } @else {
@@ -80,6 +80,7 @@ pub(super) fn runs(visit: &Visit, title: &str, runs: &[Sighting]) -> Markup {
     html! {
         section.card.runs {
             h2 { (title) }
+            @if runs.is_empty() { p.muted { (RUNS_ERASED) } }
             @for (index, run) in runs.iter().rev().enumerate() {
                 details open[index == 0] {
                     summary {

@@ -5,24 +5,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use thrice_kafka::{Member, Place, Reader, Record};
-use thrice_store::{
-    cursors::{self, Cursor},
-    rejects::Origin,
-};
+use thrice_kafka::{Member, Reader};
+use thrice_store::cursors::{self, Cursor};
 use thrice_telemetry::Stage;
 use thrice_trouble::{Error, Result, Service};
-use tokio::{runtime::Handle, sync::mpsc, task::JoinSet};
+use tokio::task::JoinSet;
 
-use super::{Decoder, Recorder, lag, losses, origin};
-use crate::{Message, Tally, commit::commit};
+use super::{Recorder, lag, losses, read::Decoded};
+use crate::{Tally, commit::commit};
 
 const JOB: &str = "recorder";
 /// How long to wait for a record before looking at anything else.
 pub(super) const IDLE: Duration = Duration::from_millis(500);
 
 /// How often the topic's id is checked, and the group is told of the progress.
-const LOOK_UP_EVERY: Duration = Duration::from_secs(2);
+pub(super) const LOOK_UP_EVERY: Duration = Duration::from_secs(2);
 
 pub(super) type Cursors = BTreeMap<i32, Cursor>;
 
@@ -78,32 +75,6 @@ impl Recorder {
         }
     }
 
-    /// Decodes the next batch on a thread of its own while this one is committed. It ends with the receiver.
-    fn read_ahead(&self, reader: Reader, mut cursors: Cursors) -> mpsc::Receiver<Result<Decoded>> {
-        let (batches, receiver) = mpsc::channel(1);
-        let (decoder, topic) = (self.decoder.clone(), self.kafka.outcomes_topic());
-        let mut looked_up = Instant::now();
-        let read = async move {
-            while let Ok(room) = batches.reserve().await {
-                let next = async {
-                    let records = reader.next_batch(IDLE).await?;
-                    if looked_up.elapsed() >= LOOK_UP_EVERY {
-                        check_log(&reader, &cursors)?;
-                        looked_up = Instant::now();
-                    }
-                    Decoded::of(records, &reader, &decoder, &topic, &mut cursors).await
-                };
-                let batch = tokio::select! {
-                    () = batches.closed() => return,
-                    batch = next => batch,
-                };
-                room.send(batch);
-            }
-        };
-        tokio::task::spawn_blocking(|| Handle::current().block_on(read));
-        receiver
-    }
-
     /// Moves `cursors` only once the batch is committed.
     pub(super) async fn take(
         &self,
@@ -135,61 +106,6 @@ impl Recorder {
         cursors.extend(moved);
         Ok(tally)
     }
-}
-
-/// Messages, and the cursors that they move.
-pub(super) struct Decoded {
-    messages: Vec<Message>,
-    moved: Cursors,
-}
-
-impl Decoded {
-    /// `records` are all that `reader` has given since `cursors`, which are moved past them.
-    pub(super) async fn of(
-        records: Vec<Record>,
-        reader: &Reader,
-        decoder: &Decoder,
-        topic: &str,
-        cursors: &mut Cursors,
-    ) -> Result<Self> {
-        let mut moved = cursors.clone();
-        let sources: BTreeMap<i32, Origin> = cursors
-            .keys()
-            .map(|&partition| (partition, origin(topic, Place { partition, offset: 0 })))
-            .collect();
-        let mut messages: Vec<Message> = Vec::with_capacity(records.len());
-        for record in records {
-            let place = Place { partition: record.partition, offset: record.offset };
-            let cursor =
-                moved.get_mut(&place.partition).filter(|cursor| cursor.next <= place.offset);
-            let cursor = cursor.ok_or_else(|| {
-                Error::Transient(format!("{} came out of turn", origin(topic, place)))
-            })?;
-            let message =
-                decoder.message(record, sources[&place.partition].at(place.offset)).await?;
-            (cursor.next, cursor.last_offset, cursor.last_digest) =
-                (place.offset + 1, Some(place.offset), Some(message.digest));
-            messages.push(message);
-        }
-        // A cursor left before a transaction's marker would take the marker's expiry for a loss.
-        for (partition, position) in reader.positions()? {
-            moved.entry(partition).and_modify(|cursor| cursor.next = cursor.next.max(position));
-        }
-        moved.retain(|partition, cursor| cursors[partition] != *cursor);
-        cursors.extend(moved.clone());
-        Ok(Self { messages, moved })
-    }
-}
-
-/// librdkafka reads on at the same offsets when a topic is recreated under it.
-fn check_log(reader: &Reader, cursors: &Cursors) -> Result<()> {
-    let log_id = reader.log_id()?;
-    if cursors.values().any(|cursor| cursor.log_id != log_id) {
-        return Err(Error::Transient(
-            "the outcomes topic is not the one that was being read".to_owned(),
-        ));
-    }
-    Ok(())
 }
 
 pub(super) fn next_offsets(cursors: &Cursors) -> BTreeMap<i32, i64> {

@@ -5,6 +5,7 @@ mod decode;
 pub mod lag;
 pub mod losses;
 mod publish;
+mod read;
 mod registry;
 mod replay;
 

@@ -9,8 +9,9 @@ use thrice_trouble::{Result, retry};
 
 use super::{
     Recorder,
-    consume::{Cursors, Decoded, Fence, IDLE, next_offsets},
+    consume::{Cursors, Fence, IDLE, next_offsets},
     losses,
+    read::Decoded,
 };
 use crate::Tally;
 

@@ -13,6 +13,7 @@ use serde_json::json;
 use thrice_desk::brief::{Policy, percentage};
 use thrice_events::json;
 use thrice_importers::hook::{Moment, Payload};
+use thrice_rules::pattern::Pattern;
 
 use self::{answer::Hearing, spool::Spool};
 use crate::{
@@ -66,6 +67,10 @@ async fn hear(manner: Manner, context: &Context) -> Result<()> {
     let payload = read_payload()?;
     if payload.moment == Moment::Other {
         return Ok(());
+    }
+    if payload.moment == Moment::PostToolUseFailure {
+        // Compiling the rules' expressions takes longer than all else, so it goes on beside the rest.
+        std::thread::spawn(|| Pattern::of_statement("Error: at start"));
     }
     let spool = Spool::open(&context.settings)?;
     let hearing = Hearing::note(&payload, &spool)?;

@@ -1,6 +1,6 @@
 //! Takes an import's batches to the ledger, the topic or a gateway.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 use indicatif::ProgressBar;
@@ -23,6 +23,7 @@ use super::{
 use crate::{context::Context, remote::Remote, terminal::complain};
 
 const REJECTS_SHOWN: u64 = 10;
+const QUIET: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -97,7 +98,7 @@ async fn record_all(
     let store = desk.store();
     let (mut tally, mut altered) = (Tally::default(), 0);
     let (mut scopes, mut flawed) = (BTreeSet::new(), BTreeSet::new());
-    while let Some(parcel) = batches.recv().await {
+    while let Some(parcel) = next_parcel(desk, &mut batches).await? {
         let Squared { messages, known, altered: differing } = square(store, parcel).await?;
         (tally.duplicate, altered) = (tally.duplicate + known, altered + differing);
         for (message, receipt) in messages.iter().zip(record(store, &messages).await?) {
@@ -119,6 +120,15 @@ async fn record_all(
     rejects::release_import_holds(&mut tx, &flawed).await?;
     tx.commit().await?;
     Ok(Sent::Recorded { tally, pending: Some(pending), scopes, altered })
+}
+
+/// A pipe may stay open for hours, so what it has brought is projected while it is quiet.
+async fn next_parcel(desk: &Desk, batches: &mut mpsc::Receiver<Parcel>) -> Result<Option<Parcel>> {
+    if let Ok(parcel) = tokio::time::timeout(QUIET, batches.recv()).await {
+        return Ok(parcel);
+    }
+    desk.project().await?;
+    Ok(batches.recv().await)
 }
 
 async fn publish_all(

@@ -109,7 +109,7 @@ impl Process {
 fn start_logging(format: LogFormat) {
     // The operator's directives go over these, so that a mistyped one silences nothing.
     let filter = EnvFilter::new(format!(
-        "info,sqlx=error,{}",
+        "info,sqlx=error,opentelemetry=warn,{}",
         std::env::var("THRICE_LOG").unwrap_or_default()
     ));
     // Reporting a closed standard error to standard error would panic.

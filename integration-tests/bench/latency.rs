@@ -19,7 +19,9 @@ use crate::{
     workload::Workload,
 };
 
-const PROBES: usize = 500;
+const PROBES: usize = WARM_UP + 500;
+/// The first items also wait for new clients to connect, and are not counted.
+const WARM_UP: usize = 70;
 /// Each probe's three failures are among this many outcomes, which go out one a millisecond.
 const SPACING: usize = 30;
 
@@ -79,5 +81,5 @@ fn run(seed: usize) -> Result<Vec<f64>> {
         }
     }
     fleet.settle();
-    pipeline.check().map(|()| waits)
+    pipeline.check().map(|()| waits.split_off(WARM_UP))
 }
