@@ -110,6 +110,9 @@ impl Pattern {
     }
 }
 
+/// Each compiles expressions that a first pattern needs. A process that is short of time can run them side by side.
+pub const WARM_UPS: [fn(); 2] = [|| _ = lines::read(""), || _ = mask::message("")];
+
 fn is_shell(tool: &str) -> bool {
     ["bash", "sh", "shell"].iter().any(|shell| tool.eq_ignore_ascii_case(shell))
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 use thrice_desk::brief::{Policy, percentage};
 use thrice_events::json;
 use thrice_importers::hook::{Moment, Payload};
-use thrice_rules::pattern::Pattern;
+use thrice_rules::pattern;
 
 use self::{answer::Hearing, spool::Spool};
 use crate::{
@@ -68,9 +68,9 @@ async fn hear(manner: Manner, context: &Context) -> Result<()> {
     if payload.moment == Moment::Other {
         return Ok(());
     }
-    if payload.moment == Moment::PostToolUseFailure {
+    if matches!(payload.moment, Moment::PostToolUseFailure | Moment::Stop) {
         // Compiling the rules' expressions takes longer than all else, so it goes on beside the rest.
-        std::thread::spawn(|| Pattern::of_statement("Error: at start"));
+        pattern::WARM_UPS.into_iter().for_each(|warm_up| _ = std::thread::spawn(warm_up));
     }
     let spool = Spool::open(&context.settings)?;
     let hearing = Hearing::note(&payload, &spool)?;
