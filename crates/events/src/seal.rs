@@ -1,10 +1,11 @@
 //! Cleans and validates an event, and fixes its canonical form and digests.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::OnceLock};
 
 use crate::{
     Body, Digest, Event, KeyLines, Lesson, Outcome, Refused, Rejection,
     clean::clean_keeping,
+    json,
     limits::{EVENT_BYTES_MAX, LINE_BYTES_MAX, NAME_BYTES_MAX, TEXT_BYTES_MAX},
     secrets::{MASK, is_secret_name},
     validate::validate,
@@ -13,7 +14,9 @@ use crate::{
 /// A valid event with clean text.
 #[derive(Clone, Debug)]
 pub struct Sealed {
-    event: Event,
+    outline: Event,
+    /// Present once the outline has lost its steps.
+    whole: Option<OnceLock<Box<Event>>>,
     canonical: String,
     digest: Digest,
     sent_digest: Option<Digest>,
@@ -32,13 +35,32 @@ impl Sealed {
         }
         let fits = canonical.len() <= EVENT_BYTES_MAX;
         match validate(&event).and_then(|()| fits.then_some(()).ok_or_else(Rejection::oversized)) {
-            Ok(()) => Ok(Self { event, canonical, digest, sent_digest }),
+            Ok(()) => Ok(Self { outline: event, whole: None, canonical, digest, sent_digest }),
             Err(rejection) => Err(Refused::new(rejection, canonical.as_bytes(), &event.scope)),
         }
     }
 
+    /// After [`Sealed::shed_steps`], the first call reads it from its canonical form.
     pub fn event(&self) -> &Event {
-        &self.event
+        let read = || {
+            let event = json::decode(self.canonical.as_bytes(), &self.outline.scope);
+            Box::new(event.expect("the canonical form is a valid event"))
+        };
+        self.whole.as_ref().map_or(&self.outline, |whole| whole.get_or_init(read))
+    }
+
+    /// The event at no cost, but perhaps without an outcome's steps.
+    pub fn outline(&self) -> &Event {
+        &self.outline
+    }
+
+    /// Frees an outcome's steps, which are most of its memory, while it waits for a commit.
+    pub fn shed_steps(&mut self) {
+        if let Body::Outcome(outcome) = &mut self.outline.body
+            && outcome.steps.take().is_some()
+        {
+            self.whole = Some(OnceLock::new());
+        }
     }
 
     /// Compact JSON with fields in a fixed order, no defaults and no empty lists, times in UTC.

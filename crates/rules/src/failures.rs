@@ -3,7 +3,10 @@
 use thrice_events::{CheckStatus, EvidenceRef, Outcome, OutcomeStatus};
 
 use crate::{
-    Facts, Failure, Gaps, ItemRef, Match, fit::cue_digest, pattern::Pattern, run::Run,
+    Facts, Failure, Gaps, ItemRef, Match,
+    fit::cue_digest,
+    pattern::Pattern,
+    run::{Run, Summary},
     wasted::wasted_ms,
 };
 
@@ -68,6 +71,7 @@ fn failure(item: ItemRef, pattern: Pattern, cue: &str) -> Failure {
 /// Keeps the candidates that evidence bears out, and counts the others as gaps.
 pub(crate) fn confirm(
     outcome: &Outcome,
+    run: &Summary,
     candidates: &[Failure],
     facts: &Facts,
 ) -> (Vec<Failure>, Gaps) {
@@ -81,9 +85,7 @@ pub(crate) fn confirm(
         };
         match evidence {
             Some(evidence) if evidence.is_empty() => gaps.unverified += 1,
-            Some(evidence) if !is_verified(evidence, outcome, facts) => {
-                gaps.unresolved_evidence += 1
-            }
+            Some(evidence) if !is_verified(evidence, run, facts) => gaps.unresolved_evidence += 1,
             _ => failures.push(candidate.clone()),
         }
     }
@@ -100,7 +102,6 @@ pub(crate) fn is_observation(failure: &Failure) -> bool {
     matches!(failure.item, ItemRef::Observation(_))
 }
 
-pub(crate) fn is_verified(evidence: &[EvidenceRef], outcome: &Outcome, facts: &Facts) -> bool {
-    !evidence.is_empty()
-        && evidence.iter().all(|cited| facts.resolves(cited, outcome.steps().len()))
+pub(crate) fn is_verified(evidence: &[EvidenceRef], run: &Summary, facts: &Facts) -> bool {
+    !evidence.is_empty() && evidence.iter().all(|cited| facts.resolves(cited, run.steps))
 }

@@ -10,12 +10,12 @@ use thrice_events::{
 use crate::{
     DecisionFindings, Facts, Failure, Findings, HandoffFindings, MuteFindings, OutcomeFindings,
     Prepared, ProposalFindings, Published, Terms, failures, holdout, matching::match_failures,
-    repair::task_key, review::Strike, run::Run, verdicts::verdicts,
+    repair::task_key, review::Strike, run::Summary, verdicts::verdicts,
 };
 
 /// `facts` must answer the event's wants. Duplicates and authority are the recorder's business.
 pub fn judge(prepared: &Prepared, facts: &Facts) -> Result<Findings, Rejection> {
-    let event = prepared.event();
+    let event = prepared.outline();
     let terms = || prepared.terms.as_ref().expect("an event with a lesson has its terms");
     Ok(match &event.body {
         Body::Outcome(outcome) => {
@@ -58,11 +58,11 @@ pub fn judge(prepared: &Prepared, facts: &Facts) -> Result<Findings, Rejection> 
 fn judge_outcome(
     outcome: &Outcome,
     at: Option<Time>,
-    run: &Run,
+    run: &Summary,
     candidates: &[Failure],
     facts: &Facts,
 ) -> OutcomeFindings {
-    let (mut failures, mut gaps) = failures::confirm(outcome, candidates, facts);
+    let (mut failures, mut gaps) = failures::confirm(outcome, run, candidates, facts);
     let handoff = outcome.handoff.as_ref().and_then(|id| facts.accepted_handoff(id));
     let verdicts = if outcome.handoff.is_some() && handoff.is_none() {
         gaps.unresolved_handoff = 1;
@@ -80,7 +80,7 @@ fn judge_outcome(
         model: outcome.model.clone(),
         labels: outcome.labels.clone(),
         handoff: outcome.handoff.clone(),
-        steps: run.steps.len() as i64,
+        steps: run.steps as i64,
         derived: run.derived,
         phenotypes: run.phenotypes.clone(),
         trials: handoff

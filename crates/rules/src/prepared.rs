@@ -7,7 +7,7 @@ use thrice_events::{Body, Event, EvidenceRef, Sealed};
 use crate::{
     Failure, Terms, Wants, failures,
     relevance::{self, Word},
-    run::Run,
+    run::{Run, Summary},
 };
 
 pub struct Prepared {
@@ -17,31 +17,38 @@ pub struct Prepared {
     /// Of the same lesson, by stem.
     pub words: BTreeMap<String, Word>,
     /// Of an outcome: its run, and the parts that are failures if their evidence resolves.
-    pub(crate) analysis: Option<(Run, Vec<Failure>)>,
+    pub(crate) analysis: Option<(Summary, Vec<Failure>)>,
 }
 
 impl Prepared {
-    pub fn new(sealed: Sealed) -> Self {
+    pub fn new(mut sealed: Sealed) -> Self {
         let body = &sealed.event().body;
         let analysis = match body {
             Body::Outcome(outcome) => {
                 let run = Run::of(outcome);
                 let candidates = failures::candidates(outcome, &run);
-                Some((run, candidates))
+                Some((run.summary(), candidates))
             }
             _ => None,
         };
         let words = body.lesson().map(relevance::words).unwrap_or_default();
-        Self { terms: body.lesson().map(Terms::of), words, analysis, sealed }
+        let terms = body.lesson().map(Terms::of);
+        sealed.shed_steps();
+        Self { terms, words, analysis, sealed }
     }
 
     pub fn event(&self) -> &Event {
         self.sealed.event()
     }
 
+    /// See [`Sealed::outline`].
+    pub fn outline(&self) -> &Event {
+        self.sealed.outline()
+    }
+
     /// Adds the look-ups that judging this event will make.
     pub fn add_wants(&self, wants: &mut Wants) {
-        let body = &self.event().body;
+        let body = &self.outline().body;
         if let Some(lesson) = body.lesson() {
             wants.lessons.insert(lesson.id.clone());
             want_evidence(&lesson.evidence, wants);

@@ -48,13 +48,38 @@ impl Run {
         Self { steps, recovered, derived, phenotypes }
     }
 
+    pub(crate) fn summary(self) -> Summary {
+        let succeeded = self.steps.iter().filter(|step| step.result == StepResult::Succeeded);
+        let succeeded = succeeded.flat_map(|step| [&step.work.name, "\0"]).collect();
+        Summary {
+            steps: self.steps.len(),
+            succeeded,
+            derived: self.derived,
+            phenotypes: self.phenotypes,
+        }
+    }
+}
+
+/// All that judging needs of a run, once its failures are found.
+pub(crate) struct Summary {
+    pub steps: usize,
+    /// The work of the steps that succeeded, each ended by a NUL, which cleaned text never holds.
+    succeeded: String,
+    pub derived: Derived,
+    pub phenotypes: Vec<Phenotype>,
+}
+
+impl Summary {
     pub(crate) fn succeeded_at(&self, work: &str) -> bool {
-        self.steps.iter().any(|step| step.result == StepResult::Succeeded && step.work.name == work)
+        self.succeeded.split_terminator('\0').any(|name| name == work)
     }
 }
 
 fn recoveries(steps: &[Reading]) -> Vec<bool> {
     let mut recovered = vec![false; steps.len()];
+    if !steps.iter().any(Reading::is_failure) {
+        return recovered;
+    }
     let mut succeeded_later = HashSet::new();
     let mut ran_later = false;
     for (step, recovered) in steps.iter().zip(&mut recovered).rev() {

@@ -11,12 +11,12 @@ use crate::{
     Facts, Failure, Key, Match, Verdict, VerdictKind,
     failures::{is_observation, is_verified},
     fit::{Proof, cue_digest},
-    run::Run,
+    run::Summary,
 };
 
 pub(crate) fn verdicts(
     outcome: &Outcome,
-    run: &Run,
+    run: &Summary,
     failures: &[Failure],
     selected: &[RevisionRef],
     facts: &Facts,
@@ -56,7 +56,7 @@ pub(crate) fn verdicts(
 
 struct Proofs<'a> {
     outcome: &'a Outcome,
-    run: &'a Run,
+    run: &'a Summary,
     facts: &'a Facts,
     cited: OnceCell<Cited<'a>>,
 }
@@ -77,7 +77,7 @@ impl<'a> Proofs<'a> {
                 matches!(named(&cited.checks, *check), [check] if self.passed(check))
                     && matches!(
                         named(&cited.observations, *condition),
-                        [observation] if is_verified(&observation.evidence, self.outcome, self.facts)
+                        [observation] if is_verified(&observation.evidence, self.run, self.facts)
                     )
             }
         }
@@ -93,8 +93,7 @@ impl<'a> Proofs<'a> {
     }
 
     fn passed(&self, check: &Check) -> bool {
-        check.status == CheckStatus::Passed
-            && is_verified(&check.evidence, self.outcome, self.facts)
+        check.status == CheckStatus::Passed && is_verified(&check.evidence, self.run, self.facts)
     }
 
     fn cited(&self) -> &Cited<'a> {

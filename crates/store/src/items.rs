@@ -20,6 +20,12 @@ pub async fn tallies(
     Ok(rows.into_iter().map(|(scope, subject, tally)| (scope, subject, tally.0)).collect())
 }
 
+/// For subjects that have none yet.
+pub async fn add_tallies(tx: &mut Tx, tallies: &[(&Scope, &Subject, &Tally)]) -> Result<()> {
+    let rows = tallies.iter().map(|(scope, subject, tally)| row![scope, subject, Json(tally)]);
+    tx.append("tallies", "scope, subject, tally", rows).await
+}
+
 pub async fn save_tallies(tx: &mut Tx, tallies: &[(&Scope, &Subject, &Tally)]) -> Result<()> {
     let rows = tallies.iter().map(|(scope, subject, tally)| row![scope, subject, Json(tally)]);
     let replace = "ON CONFLICT (scope, subject) DO UPDATE SET tally = excluded.tally";

@@ -151,6 +151,9 @@ pub struct NewEntry<'a> {
 
 /// Appends entries and moves the heads to `heads`, which must be locked.
 pub async fn append(tx: &mut Tx, entries: &[NewEntry<'_>], heads: &[&Head]) -> Result<()> {
+    // In their keys' order, which is the cheapest to index and to read back.
+    let mut entries: Vec<&NewEntry<'_>> = entries.iter().collect();
+    entries.sort_by_key(|new| &new.entry.scope);
     let rows = entries.iter().map(|NewEntry { entry, sealed, trace }| {
         let Entry {
             scope,
@@ -180,13 +183,13 @@ pub async fn append(tx: &mut Tx, entries: &[NewEntry<'_>], heads: &[&Head]) -> R
         ]
     });
     let columns = "scope, position, id, type, digest, sent_digest, event, findings, rules_version, hash, received_ms, trace";
-    tx.append("ledger", given(columns, rows)).await?;
+    tx.append("ledger", columns, rows).await?;
 
-    let erasable = entries.iter().filter(|new| new.entry.event_type.is_erasable());
-    let rows = erasable.map(|NewEntry { entry, sealed, .. }| {
+    entries.retain(|new| new.entry.event_type.is_erasable());
+    let rows = entries.iter().map(|NewEntry { entry, sealed, .. }| {
         row![entry.received, entry.scope, entry.position, sealed.canonical()]
     });
-    tx.append("bodies", given("received_ms, scope, position, event", rows)).await?;
+    tx.append("bodies", "received_ms, scope, position, event", rows).await?;
 
     let rows =
         heads.iter().map(|head| row![head.scope, head.position, head.hash, head.rules_version]);
@@ -198,6 +201,11 @@ pub async fn append(tx: &mut Tx, entries: &[NewEntry<'_>], heads: &[&Head]) -> R
 const BY_ID: &str = "FROM given g CROSS JOIN ledger l WHERE l.id = g.id AND l.scope = g.scope";
 
 pub async fn known(tx: &mut Tx, ids: &[(&Scope, &EventId)]) -> Result<Vec<Known>> {
+    // In the index's order, each look-up finds the pages of the one before at hand.
+    let mut ids = ids.to_vec();
+    ids.sort_by_cached_key(|(_, id)| {
+        id.as_str().as_bytes().first_chunk().copied().map(u32::from_be_bytes)
+    });
     let ids = given("scope, id", ids.iter().map(|(scope, id)| row![scope, id]));
     tx.rows_for(ids, &format!("SELECT l.scope, l.id, l.position, l.digest, l.sent_digest {BY_ID}"))
         .await

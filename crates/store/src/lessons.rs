@@ -25,7 +25,7 @@ pub async fn publish(tx: &mut Tx, publications: &[Publication<'_>]) -> Result<()
     let rows = publications.iter().map(|new| {
         row![new.scope, new.revision.lesson, new.revision.revision, new.position, Json(new.terms)]
     });
-    tx.append("revisions", given("scope, lesson, revision, position, terms", rows)).await?;
+    tx.append("revisions", "scope, lesson, revision, position, terms", rows).await?;
 
     let heads: BTreeMap<_, _> =
         publications.iter().map(|new| ((&new.scope, &new.revision.lesson), new)).collect();
@@ -63,8 +63,8 @@ pub async fn publish(tx: &mut Tx, publications: &[Publication<'_>]) -> Result<()
     let add =
         "ON CONFLICT (scope, stem) DO UPDATE SET lessons = live_stems.lessons + excluded.lessons";
     tx.insert("live_stems", given("scope, stem, lessons", changes), add).await?;
-    tx.append("live_keys", given("scope, key, lesson, revision", keys)).await?;
-    tx.append("live_words", given("scope, stem, position, weight, strength", words)).await
+    tx.append("live_keys", "scope, key, lesson, revision", keys).await?;
+    tx.append("live_words", "scope, stem, position, weight, strength", words).await
 }
 
 /// The newest revision of each of these lessons that has one.
@@ -119,11 +119,8 @@ pub async fn head_positions(tx: &mut Tx, scope: &Scope) -> Result<Vec<Position>>
 }
 
 pub async fn mark_decided(tx: &mut Tx, items: &[(Scope, String)]) -> Result<()> {
-    tx.append(
-        "decided_items",
-        given("scope, item", items.iter().map(|(scope, item)| row![scope, item])),
-    )
-    .await
+    tx.append("decided_items", "scope, item", items.iter().map(|(scope, item)| row![scope, item]))
+        .await
 }
 
 /// Those of these items that have had a decision.

@@ -48,7 +48,7 @@ pub async fn announce_items(tx: &mut Tx, changes: &[(&Item, Option<Trace>, Time)
     let rows = changes.iter().map(|(item, trace, made)| {
         row![Channel::Item, item.scope, item.version, item.id, Json(item), trace, made]
     });
-    tx.append("outbox", given(COLUMNS, rows)).await
+    tx.append("outbox", COLUMNS, rows).await
 }
 
 /// Each reject must be new: one that is rejected again at its origin is told once.
@@ -65,7 +65,7 @@ pub async fn announce_rejects(tx: &mut Tx, rejects: &[&Reject]) -> Result<()> {
             reject.received
         ]
     });
-    tx.append("outbox", given(COLUMNS, rows)).await
+    tx.append("outbox", COLUMNS, rows).await
 }
 
 fn key_of(reject: &Reject) -> String {
@@ -143,10 +143,11 @@ pub async fn note_echoes(tx: &mut Tx, echoes: &[Echo]) -> Result<()> {
         (*highest, *last) = (*version.max(highest), *version);
     }
     let rows = read.iter().map(|((scope, item), (highest, last))| row![scope, item, highest, last]);
+    // No reject has an item's key. To name the channel would tempt the planner to read a whole scope for each.
     let sql = "UPDATE outbox AS o SET
             due = o.due + CASE WHEN o.version > g.last AND (o.echoed = 1 OR o.version = g.highest) THEN 1 ELSE 0 END,
             echoed = CASE WHEN o.version = g.last THEN 1 ELSE 0 END
-        FROM given g WHERE o.key = g.key AND o.scope = g.scope AND o.version >= g.last AND o.channel = 'item'";
+        FROM given g WHERE o.key = g.key AND o.scope = g.scope AND o.version >= g.last";
     tx.run_for(given("scope, key, highest, last", rows), sql).await
 }
 

@@ -104,7 +104,7 @@ pub(crate) async fn copy(
     connection: &mut PgConnection,
     table: &str,
     columns: &str,
-    rows: &[Vec<Value>],
+    rows: impl Iterator<Item = Vec<Value>>,
 ) -> Result<()> {
     const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
     /// The server stores one part while the next is written.
@@ -114,7 +114,7 @@ pub(crate) async fn copy(
     let mut part = HEADER.to_vec();
     for row in rows {
         part.extend((row.len() as i16).to_be_bytes());
-        for value in row {
+        for value in &row {
             let mut field = |bytes: Option<&[u8]>| {
                 part.extend(bytes.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
                 part.extend_from_slice(bytes.unwrap_or_default());

@@ -1,6 +1,6 @@
 //! One transaction on either database, and the ways to hand it many rows at once.
 
-use futures_util::TryStreamExt;
+use futures_util::{TryStreamExt, future::BoxFuture};
 use sqlx::{AssertSqlSafe, Postgres, Sqlite, Transaction};
 
 use crate::{
@@ -127,7 +127,7 @@ impl Tx {
             return Ok(rows);
         }
         let statement = |values| format!("WITH given ({columns}) AS (VALUES {values}) {sql}");
-        for (values, parameters) in chunks(inputs) {
+        for (values, parameters) in chunks(inputs.into_iter()) {
             if !self.fetch(statement(values), parameters, &mut rows, &mut more).await? {
                 break;
             }
@@ -139,26 +139,33 @@ impl Tx {
         self.rows_for::<i64>(given, sql).await.map(drop)
     }
 
-    /// Inserts rows that must all be new, by the fastest way that each database has.
-    pub(crate) async fn append(
-        &mut self,
-        table: &str,
-        Given { columns, rows }: Given,
-    ) -> Result<()> {
-        match self {
-            _ if rows.is_empty() => {}
-            Self::Postgres(transaction) => {
-                postgres::copy(transaction, table, columns, &rows).await?
-            }
-            Self::Sqlite(_) => {
-                for (values, parameters) in chunks(rows) {
-                    // An error ends the transaction anyway, so the statement needs no journal to undo itself.
-                    let sql = format!("INSERT OR FAIL INTO {table} ({columns}) VALUES {values}");
-                    self.fetch::<i64>(sql, parameters, &mut Vec::new(), &mut |_| true).await?;
+    /// Inserts rows that must all be new, by the fastest way that each database has. Each row is
+    /// made only as it is sent, so that a batch is never in memory twice.
+    pub(crate) fn append<'a>(
+        &'a mut self,
+        table: &'a str,
+        columns: &'a str,
+        rows: impl IntoIterator<Item = Vec<Value>, IntoIter: ExactSizeIterator + Send + 'a>,
+    ) -> BoxFuture<'a, Result<()>> {
+        let rows = rows.into_iter();
+        // Boxed, or the compiler could not prove that a caller's future is `Send`.
+        Box::pin(async move {
+            match self {
+                _ if rows.len() == 0 => {}
+                Self::Postgres(transaction) => {
+                    postgres::copy(transaction, table, columns, rows).await?
+                }
+                Self::Sqlite(_) => {
+                    for (values, parameters) in chunks(rows) {
+                        // An error ends the transaction anyway, so the statement needs no journal to undo itself.
+                        let sql =
+                            format!("INSERT OR FAIL INTO {table} ({columns}) VALUES {values}");
+                        self.fetch::<i64>(sql, parameters, &mut Vec::new(), &mut |_| true).await?;
+                    }
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Inserts `given` into the columns of the same names.
@@ -232,12 +239,13 @@ pub(crate) fn within_page<T>(
 }
 
 /// For SQLite: the text after `VALUES` and the parameters, for one statement at a time.
-fn chunks(rows: Vec<Vec<Value>>) -> impl Iterator<Item = (String, Vec<Bound>)> {
-    let tuple = format!("({})", vec!["?"; rows.first().map_or(0, Vec::len)].join(","));
-    let mut rows = rows.into_iter();
+fn chunks(
+    mut rows: impl ExactSizeIterator<Item = Vec<Value>>,
+) -> impl Iterator<Item = (String, Vec<Bound>)> {
     std::iter::from_fn(move || {
         let size = SQLITE_CHUNK_ROWS.into_iter().find(|size| *size <= rows.len())?;
-        let parameters = rows.by_ref().take(size).flatten().map(Bound::One).collect();
+        let parameters: Vec<_> = rows.by_ref().take(size).flatten().map(Bound::One).collect();
+        let tuple = format!("({})", vec!["?"; parameters.len() / size].join(","));
         Some((vec![tuple.as_str(); size].join(","), parameters))
     })
 }

@@ -59,7 +59,7 @@ impl<'a> Figures<'a> {
             if entry.position.0 % SCAN_ENTRIES == 0 {
                 sum.pattern_runs.clear();
                 sum.solved.clear();
-sum.failed_attempts.clear();
+                sum.failed_attempts.clear();
                 sum.unlinked.clear();
                 sum.slices.retain(|(_, of, _), _| of == dimension || of == "status");
             }

@@ -103,7 +103,7 @@ impl Desk {
         message: &Message,
     ) -> Result<Option<Receipt>> {
         let mut tx = self.snapshot().await?;
-        let Some(event) = message.content.event() else { return Ok(None) };
+        let Some(event) = message.content.outline() else { return Ok(None) };
         if let Some(known) = ledger::known(&mut tx, &[(&event.scope, &event.id)]).await?.pop() {
             return Ok(Some(Receipt::Recorded(known.position)));
         }

@@ -1,14 +1,14 @@
 //! Projects the next entries of some scopes, in a fixed number of statements.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     time::Instant,
 };
 
-use thrice_events::{EventId, Position, RevisionRef, Scope, ShortId};
+use thrice_events::{EventId, Position, RevisionRef, Scope, ShortId, Subject};
 use thrice_rules::{
     Findings, RULES_VERSION,
-    review::{self, Cause, Item, Review},
+    review::{self, Cause, Item, Review, Tally},
     totals::{Totals, handoff_of},
 };
 use thrice_store::{
@@ -29,6 +29,8 @@ struct Part {
     handoffs: HashSet<EventId>,
     trials: HashSet<(RevisionRef, ShortId)>,
     review: Review,
+    /// As they were before the batch.
+    stored_tallies: HashMap<Subject, Tally>,
     totals: Totals,
 }
 
@@ -122,7 +124,9 @@ async fn look_up(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
     for (scope, subject, tally) in
         items::tallies(tx, &by_scope(parts, |part| &part.wants.subjects)).await?
     {
-        of(parts, &scope).review.tallies.insert(subject, tally);
+        let part = of(parts, &scope);
+        part.stored_tallies.insert(subject.clone(), tally.clone());
+        part.review.tallies.insert(subject, tally);
     }
     for (scope, conversation, round) in
         items::rounds(tx, &by_scope(parts, |part| &part.wants.conversations)).await?
@@ -143,10 +147,19 @@ async fn look_up(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
 }
 
 async fn save(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
-    let (mut tallies, mut rounds, mut news) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut new_tallies, mut changed_tallies) = (Vec::new(), Vec::new());
+    let (mut rounds, mut news) = (Vec::new(), Vec::new());
     let mut latest: BTreeMap<_, &Item> = BTreeMap::new();
-    for (scope, Part { review, cursor, entries, .. }) in parts.iter() {
-        tallies.extend(review.tallies.iter().map(|(subject, tally)| (scope, subject, tally)));
+    for (scope, Part { review, stored_tallies, cursor, entries, .. }) in parts.iter() {
+        latest.extend(review.changes.iter().map(|item| ((scope, item.id), item)));
+        for (subject, tally) in &review.tallies {
+            match stored_tallies.get(subject) {
+                None => new_tallies.push((scope, subject, tally)),
+                Some(stored) if stored == tally => continue,
+                Some(_) => changed_tallies.push((scope, subject, tally)),
+            }
+            latest.extend(tally.pending.iter().map(|item| ((scope, item.id), item)));
+        }
         rounds.extend(
             review.conversations.iter().map(|(conversation, round)| (scope, conversation, *round)),
         );
@@ -155,12 +168,11 @@ async fn save(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
                 &entries[entries.partition_point(|(entry, _)| entry.position < change.version)];
             news.push((change, cause.trace.clone(), cause.received));
         }
-        let pending = review.tallies.values().filter_map(|tally| tally.pending.as_ref());
-        latest.extend(review.changes.iter().chain(pending).map(|item| ((scope, item.id), item)));
     }
     totals::add(tx, &parts.iter().map(|(scope, part)| (scope, &part.totals)).collect::<Vec<_>>())
         .await?;
-    items::save_tallies(tx, &tallies).await?;
+    items::add_tallies(tx, &new_tallies).await?;
+    items::save_tallies(tx, &changed_tallies).await?;
     items::save_rounds(tx, &rounds).await?;
     items::save(tx, &latest.into_values().collect::<Vec<_>>()).await?;
     outbox::announce_items(tx, &news).await?;
@@ -180,6 +192,7 @@ impl Part {
             handoffs: HashSet::new(),
             trials: HashSet::new(),
             review: Review::default(),
+            stored_tallies: HashMap::new(),
             totals: Totals::default(),
         }
     }

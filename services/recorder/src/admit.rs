@@ -77,7 +77,7 @@ impl<'a> Admission<'a> {
         authority: Authority,
         trace: Option<Trace>,
     ) -> Result<Receipt, Rejection> {
-        let event = prepared.event();
+        let event = prepared.outline();
         let event_type = event.body.event_type();
         let digests = [Some(prepared.sealed.digest()), prepared.sealed.sent_digest()];
         let book = of(&mut self.books, &event.scope);

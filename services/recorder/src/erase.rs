@@ -41,29 +41,7 @@ impl Plan {
     /// Refuses an id that names nothing erasable.
     pub async fn new(store: &Store, scope: &Scope, selection: &Selection) -> Result<Self> {
         let tx = &mut store.read().await?;
-        let (mut rejects, mut rejected, mut after) = (Vec::new(), HashSet::new(), 0);
-        while let page = erasures::rejects_after(tx, scope, after).await?
-            && let Some((last, _)) = page.last()
-        {
-            after = *last;
-            for (number, reject) in page {
-                let is_meant = match selection {
-                    Selection::Before(time) => reject.received < *time,
-                    Selection::Ids(ids) => {
-                        ids.iter()
-                            .filter(|id| has_id(&reject, id))
-                            .inspect(|id| _ = rejected.insert(*id))
-                            .count()
-                            > 0
-                    }
-                };
-                rejects.extend(
-                    is_meant.then(|| {
-                        (number, Reject { body: String::new(), original: None, ..reject })
-                    }),
-                );
-            }
-        }
+        let (rejects, rejected) = rejects_of(tx, scope, selection).await?;
         let (bodies, episodes_before) = match selection {
             Selection::Before(time) => (bodies_before(tx, scope, *time).await?, *time),
             Selection::Ids(ids) => (bodies_of(tx, scope, ids, &rejected).await?, Time::now()),
@@ -74,38 +52,78 @@ impl Plan {
 
     /// If it is cut off, a new plan has the rest.
     pub async fn carry_out(&self, store: &Store, erasure: &Erasure) -> Result<()> {
-        let (mut bodies, mut rejects) =
-            (self.bodies.chunks(BODIES_A_COMMIT), self.rejects.chunks(REJECTS_A_COMMIT));
-        loop {
-            let (some_bodies, some_rejects) =
-                (bodies.next().unwrap_or_default(), rejects.next().unwrap_or_default());
-            let is_last = some_bodies.is_empty() && some_rejects.is_empty();
+        for bodies in self.bodies.chunks(BODIES_A_COMMIT) {
             retry(|| async {
                 let mut tx = store.write().await?;
-                erasures::erase_bodies(&mut tx, &self.scope, some_bodies, erasure).await?;
-                erasures::erase_rejects(&mut tx, some_rejects, erasure).await?;
-                if is_last {
-                    episodes::forget(&mut tx, &self.scope, self.episodes_before).await?;
-                }
+                erasures::erase_bodies(&mut tx, &self.scope, bodies, erasure).await?;
                 tx.commit().await
             })
             .await?;
-            if is_last {
-                return Ok(());
-            }
         }
+        for rejects in self.rejects.chunks(REJECTS_A_COMMIT) {
+            retry(|| async {
+                let mut tx = store.write().await?;
+                erasures::erase_rejects(&mut tx, rejects, erasure).await?;
+                tx.commit().await
+            })
+            .await?;
+        }
+        retry(|| async {
+            let mut tx = store.write().await?;
+            episodes::forget(&mut tx, &self.scope, self.episodes_before).await?;
+            tx.commit().await
+        })
+        .await
     }
 }
 
-/// A body that is no JSON has no fields, so there the id may stand anywhere.
-fn has_id(reject: &Reject, id: &EventId) -> bool {
-    let quoted = serde_json::to_string(id).expect("an id is text");
-    if !reject.body.contains(&quoted) {
-        return !reject.body.trim_start().starts_with('{') && reject.body.contains(id.as_str());
+/// With the ids that they hold.
+async fn rejects_of<'a>(
+    tx: &mut Tx,
+    scope: &Scope,
+    selection: &'a Selection,
+) -> Result<(Vec<(i64, Reject)>, HashSet<&'a EventId>)> {
+    let (mut rejects, mut rejected, mut after) = (Vec::new(), HashSet::new(), 0);
+    while let page = erasures::rejects_after(tx, scope, after).await?
+        && let Some((last, _)) = page.last()
+    {
+        after = *last;
+        for (number, reject) in page {
+            let is_meant = match selection {
+                Selection::Before(time) => reject.received < *time,
+                Selection::Ids(ids) => {
+                    let held: Vec<_> = ids.iter().filter(|id| has_id(&reject.body, id)).collect();
+                    rejected.extend(&held);
+                    !held.is_empty()
+                }
+            };
+            if is_meant {
+                rejects.push((number, Reject { body: String::new(), original: None, ..reject }));
+            }
+        }
     }
+    Ok((rejects, rejected))
+}
+
+/// The JSON may be cut off, so it is not parsed. Other text has no fields, and any word may be the id.
+fn has_id(body: &str, id: &EventId) -> bool {
+    if !body.trim_start().starts_with('{') {
+        return has_word(body, id.as_str());
+    }
+    let quoted = serde_json::to_string(id).expect("an id is text");
     let mut values =
-        reject.body.split("\"id\"").skip(1).filter_map(|rest| rest.trim_start().strip_prefix(':'));
+        body.split("\"id\"").skip(1).filter_map(|rest| rest.trim_start().strip_prefix(':'));
     values.any(|value| value.trim_start().starts_with(&quoted))
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let joins = |next: char| next.is_alphanumeric() || matches!(next, '-' | '_');
+    // Avro puts twice a text's length before it, and that byte may be a letter.
+    let is_length = |before: char| before as usize == 2 * word.len();
+    text.match_indices(word).any(|(start, _)| {
+        !text[..start].ends_with(|before| joins(before) && !is_length(before))
+            && !text[start + word.len()..].starts_with(joins)
+    })
 }
 
 async fn bodies_of(

@@ -27,7 +27,7 @@ pub(crate) async fn open_books(tx: &mut Tx, messages: &[Message]) -> Result<BTre
     for message in messages {
         let wants = wants.entry(message.content.scope().clone()).or_default();
         if let Content::Valid(prepared) = &message.content {
-            wants.events.insert(prepared.event().id.clone());
+            wants.events.insert(prepared.outline().id.clone());
             prepared.add_wants(wants);
         }
     }
@@ -40,8 +40,12 @@ pub(crate) async fn open_books(tx: &mut Tx, messages: &[Message]) -> Result<BTre
                 head.scope, head.rules_version
             )));
         }
-        let facts = Facts { awaited: wants[&head.scope].findings.clone(), ..Facts::default() };
-        books.insert(head.scope.clone(), Book { head, facts, recorded: HashMap::new() });
+        let Wants { events, findings, .. } = &wants[&head.scope];
+        let mut facts = Facts { awaited: findings.clone(), ..Facts::default() };
+        facts.events.reserve(events.len());
+        facts.findings.reserve(findings.len());
+        let recorded = HashMap::with_capacity(events.len());
+        books.insert(head.scope.clone(), Book { head, facts, recorded });
     }
     look_up_events(tx, &mut wants, &mut books).await?;
     look_up_lessons(tx, &mut wants, &mut books).await?;

@@ -78,9 +78,17 @@ impl Content {
         }
     }
 
+    /// See [`Sealed::outline`].
+    pub fn outline(&self) -> Option<&Event> {
+        match self {
+            Self::Valid(prepared) => Some(prepared.outline()),
+            Self::Refused(_) => None,
+        }
+    }
+
     pub fn scope(&self) -> &Scope {
         match self {
-            Self::Valid(prepared) => &prepared.event().scope,
+            Self::Valid(prepared) => &prepared.outline().scope,
             Self::Refused(refused) => &refused.scope,
         }
     }

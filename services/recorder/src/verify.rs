@@ -191,7 +191,7 @@ fn check(
 }
 
 fn check_event(entry: &Entry, prepared: &Prepared, facts: &Facts) -> Result<(), &'static str> {
-    let event = prepared.event();
+    let event = prepared.outline();
     if (&event.scope, &event.id, event.body.event_type())
         != (&entry.scope, &entry.id, entry.event_type)
     {

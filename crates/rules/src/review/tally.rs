@@ -14,7 +14,7 @@ pub struct Tally {
     pub strikes: i64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub evidence: Vec<Strike>,
-    /// How often the strikes were cleared. A conversation strikes once in each round.
+    /// How often strikes were cleared. A conversation strikes once in each round.
     #[serde(default, skip_serializing_if = "is_default")]
     pub round: i64,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -51,8 +51,9 @@ impl Tally {
     }
 
     pub(super) fn clear_strikes(&mut self) {
+        // A round without a strike can go on, and the tally need not be written again.
+        self.round += i64::from(self.strikes > 0 || self.pending.is_some());
         self.strikes = 0;
         self.evidence.clear();
-        self.round += 1;
     }
 }

@@ -55,7 +55,9 @@ struct Options {
 
 impl Line {
     pub(crate) fn read(line: &str) -> Self {
-        Self { commands: commands(line, Options::default(), 0) }
+        let mut commands = Vec::new();
+        read_script(line, 0, &mut commands);
+        Self { commands }
     }
 
     /// The last verification, else the last command that is not glue.
@@ -129,21 +131,22 @@ impl Line {
     }
 }
 
-fn commands(line: &str, mut options: Options, depth: usize) -> Vec<Command> {
-    let simples = split::split(line);
+fn read_script(script: &str, depth: usize, commands: &mut Vec<Command>) {
+    let simples = split::split(script);
     let mut read = Vec::with_capacity(simples.len());
-    let mut piped = false;
+    let (mut options, mut piped) = (Options::default(), false);
     for simple in &simples {
-        let words = wrappers::strip(&simple.words);
+        let (words, first) = (wrappers::strip(&simple.words), commands.len());
         options.note(words);
-        read.push((expand(simple, words, piped, depth), options));
+        expand(simple, words, piped, depth, commands);
+        read.push((first..commands.len(), options));
         piped = simple.then == Joint::Pipe;
     }
 
     let mut hidden_from_here = false;
     let mut next_exits = false;
     let count = simples.len();
-    for (index, (simple, (inner, options))) in simples.iter().zip(&mut read).enumerate().rev() {
+    for (index, (simple, (inner, options))) in simples.iter().zip(read).enumerate().rev() {
         hidden_from_here = match simple.then {
             Joint::Background => true,
             _ if simple.repeats && !options.errexit => true,
@@ -155,45 +158,48 @@ fn commands(line: &str, mut options: Options, depth: usize) -> Vec<Command> {
         };
         next_exits = simple.words.first().is_some_and(|program| program == "exit")
             && simple.words.get(1).is_none_or(|status| status != "0");
-        inner.iter_mut().for_each(|command| command.hidden |= hidden_from_here);
+        commands[inner].iter_mut().for_each(|command| command.hidden |= hidden_from_here);
     }
-    read.into_iter().flat_map(|(inner, _)| inner).collect()
 }
 
-/// One command, or those of the script that it hands to a shell.
+/// Adds one command, or those of the script that it hands to a shell.
 fn expand(
     simple: &Simple<'_>,
     words: &[split::Word<'_>],
     piped: bool,
     depth: usize,
-) -> Vec<Command> {
+    commands: &mut Vec<Command>,
+) {
     if let Some(script) =
         programs::inline_script(words, simple.here_document).filter(|_| depth < NESTING_MAX)
     {
-        let mut inner = commands(script, Options::default(), depth + 1);
-        if let Some(last) = inner.last_mut() {
+        let first = commands.len();
+        read_script(script, depth + 1, commands);
+        if let Some(last) = commands[first..].last_mut() {
             last.then = simple.then;
         }
-        return inner;
+        return;
     }
     let (work, role) = programs::read(words, simple.writes.as_deref(), piped);
     let wrappers = &simple.words[..simple.words.len() - words.len()];
-    let serves = words.iter().any(|word| {
-        matches!(
-            &**word,
-            "runserver"
-                | "serve"
-                | "server"
-                | "dev"
-                | "start"
-                | "watch"
-                | "uvicorn"
-                | "gunicorn"
-                | "http.server"
-        )
-    });
-    let is_stopped_on_purpose = serves && wrappers.iter().any(|word| word == "timeout");
-    vec![Command { work, role, then: simple.then, hidden: false, is_stopped_on_purpose }]
+    let serves = || {
+        words.iter().any(|word| {
+            matches!(
+                &**word,
+                "runserver"
+                    | "serve"
+                    | "server"
+                    | "dev"
+                    | "start"
+                    | "watch"
+                    | "uvicorn"
+                    | "gunicorn"
+                    | "http.server"
+            )
+        })
+    };
+    let is_stopped_on_purpose = wrappers.iter().any(|word| word == "timeout") && serves();
+    commands.push(Command { work, role, then: simple.then, hidden: false, is_stopped_on_purpose });
 }
 
 impl Options {

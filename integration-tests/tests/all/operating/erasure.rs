@@ -141,3 +141,18 @@ fn retention_goes_by_each_events_own_time_and_spares_lessons() {
         .assert_refused(1, "only outcomes and evidence");
     assert!(thrice.try_sql("DELETE FROM erasures").is_err());
 }
+
+#[test]
+fn an_id_takes_only_the_unreadable_rejects_that_name_it() {
+    let (thrice, long_id) = (Thrice::default(), "0c7d1f52-6a3e-4b8f-9d21-5e4a7c90b3f6");
+    // `H` is how Avro writes a length of 36.
+    let texts =
+        ["lost run-1, twice", "lost run-17", "rerun-1", "run-1-b", &format!("H{long_id} x")];
+    thrice.import(&[vec![failing("a", "yaml")], texts.map(Value::from).to_vec()].concat());
+
+    thrice.run(&["ledger", "erase", "r", "--yes"]).assert_refused(1, "no event r");
+    let erased = thrice.ask(&["ledger", "erase", "run-1", long_id, "--yes"]);
+    assert_eq!(erased, json!({"erased": 0, "rejects": 2}));
+    let left = thrice.sql("SELECT body FROM rejects WHERE settled = 0 ORDER BY id");
+    assert_eq!(json!(left), json!([[r#""lost run-17""#], [r#""rerun-1""#], [r#""run-1-b""#]]));
+}

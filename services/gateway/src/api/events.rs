@@ -146,7 +146,7 @@ pub(super) async fn post(
     let is_alone = messages.len() == 1;
     let (mut slots, mut admitted, mut scopes) = (Vec::new(), Vec::new(), BTreeSet::new());
     for message in messages {
-        let (scope, event) = (message.content.scope(), message.content.event());
+        let (scope, event) = (message.content.scope(), message.content.outline());
         // Nothing of these is stored: a reject in a foreign scope would be a write to it.
         let refusal = match event {
             _ if !token.covers(scope) => Some(Rejection::new(
@@ -213,7 +213,7 @@ fn read(body: &[u8], scope: &Scope, token: &Token) -> Answer<Vec<Message>> {
         }
         let content = event.map_or_else(Content::Refused, Content::of_event);
         // A retry would record a kept body as it stands, with whatever reviewer it names.
-        let authority = if content.event().is_some() {
+        let authority = if content.outline().is_some() {
             authority
         } else {
             Authority::Lacking("it was no event")

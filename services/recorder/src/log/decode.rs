@@ -50,7 +50,7 @@ impl Decoder {
         // A retry needs the bytes as sent only to decode them anew or to check their signature.
         let is_worth_keeping = match &content {
             Content::Valid(prepared) => {
-                prepared.event().body.event_type().needs_reviewer()
+                prepared.outline().body.event_type().needs_reviewer()
                     && prepared.sealed.sent_digest().is_none()
             }
             Content::Refused(_) => {

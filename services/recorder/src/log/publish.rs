@@ -34,7 +34,7 @@ impl Publisher {
     pub fn refusal(&self, message: &Message) -> Option<Rejection> {
         let event_type = match &message.content {
             Content::Refused(refused) => return Some(refused.rejection.clone()),
-            Content::Valid(prepared) => prepared.event().body.event_type(),
+            Content::Valid(prepared) => prepared.outline().body.event_type(),
         };
         let authority = match message.authority {
             Authority::Trusted if self.keys.is_empty() => {
@@ -75,7 +75,7 @@ impl Publisher {
             (Content::Valid(prepared), None, None) => {
                 let value = avro::encode_event(prepared.sealed.canonical())
                     .expect("a sealed event is valid");
-                let signs = prepared.event().body.event_type().needs_reviewer()
+                let signs = prepared.outline().body.event_type().needs_reviewer()
                     && message.authority == Authority::Trusted;
                 let signature = signs.then(|| self.keys.sign(&value)).flatten();
                 (value, signature.map(String::into_bytes))

@@ -17,6 +17,8 @@ use super::{
 };
 use crate::Message;
 
+/// With more than one, a slow commit or a slow fetch leaves no core idle.
+const BATCHES_AHEAD: usize = 2;
 /// After a small batch, the next is given a moment to fill: a commit costs as much as many events.
 const SMALL_BATCH: usize = 200;
 const LINGER: Duration = Duration::from_millis(20);
@@ -28,7 +30,7 @@ impl Recorder {
         reader: Reader,
         mut cursors: Cursors,
     ) -> mpsc::Receiver<Result<Decoded>> {
-        let (batches, receiver) = mpsc::channel(1);
+        let (batches, receiver) = mpsc::channel(BATCHES_AHEAD);
         let (decoder, topic) = (self.decoder.clone(), self.kafka.outcomes_topic());
         let mut looked_up = Instant::now();
         let read = async move {

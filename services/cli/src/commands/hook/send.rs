@@ -63,10 +63,10 @@ async fn rejections(
     }
     let desk = context.desk().await?;
     let ids: Vec<_> =
-        events.iter().filter_map(Content::event).map(|event| (scope, &event.id)).collect();
+        events.iter().filter_map(Content::outline).map(|event| (scope, &event.id)).collect();
     let known = ledger::known(&mut desk.store().read().await?, &ids).await?;
     let is_new = |content: &Content| {
-        content.event().is_none_or(|event| known.iter().all(|known| known.id != event.id))
+        content.outline().is_none_or(|event| known.iter().all(|known| known.id != event.id))
     };
     let authority = Authority::Lacking("a hook has none");
     let messages: Vec<_> = events

@@ -44,7 +44,7 @@ pub async fn survey(
                 let ids: Vec<_> = squared
                     .messages
                     .iter()
-                    .filter_map(|message| message.content.event())
+                    .filter_map(|message| message.content.outline())
                     .map(|event| (&event.scope, &event.id))
                     .collect();
                 seen.extend(
@@ -68,7 +68,7 @@ pub async fn survey(
                     continue;
                 }
             };
-            let event = prepared.event();
+            let event = prepared.outline();
             if !seen.insert((event.scope.clone(), event.id.clone())) {
                 tally.duplicate += 1;
                 continue;

@@ -26,7 +26,7 @@ pub async fn square(store: &Store, Parcel { batch, provenances }: Parcel) -> Res
     let mut tx = store.read().await?;
     let mut ids = Vec::new();
     for (message, Provenance { format, marks }) in batch.messages.iter().zip(&provenances) {
-        if let Some(event) = message.content.event().filter(|_| *format != Format::Thrice) {
+        if let Some(event) = message.content.outline().filter(|_| *format != Format::Thrice) {
             let own = marks.iter().copied().map(hook::id_of).chain([event.id.clone()]);
             ids.extend(own.map(|id| (&event.scope, id)));
         }
@@ -40,14 +40,16 @@ pub async fn square(store: &Store, Parcel { batch, provenances }: Parcel) -> Res
 
     let mut squared = Squared { messages: Vec::new(), known: 0, altered: 0 };
     for (message, Provenance { format, marks }) in batch.messages.into_iter().zip(provenances) {
-        match message.content.event().filter(|_| format != Format::Thrice) {
+        match message.content.outline().filter(|_| format != Format::Thrice) {
             Some(_) if marks.iter().any(|mark| digests.contains_key(&hook::id_of(*mark))) => {
                 squared.known += 1
             }
             Some(event)
                 if *digests.entry(event.id.clone()).or_insert(message.digest) != message.digest =>
             {
-                match if format.grows() { remainder(&mut tx, event).await? } else { None } {
+                let whole = message.content.event().filter(|_| format.grows());
+                match if let Some(whole) = whole { remainder(&mut tx, whole).await? } else { None }
+                {
                     Some(rest) => squared.messages.push(Message {
                         hold: message.hold,
                         ..Message::new(message.origin, Content::of_event(rest), message.authority)

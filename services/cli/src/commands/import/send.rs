@@ -159,7 +159,7 @@ async fn post_all(
     while let Some(Parcel { batch: Batch { messages, .. }, provenances }) = batches.recv().await {
         let events: Vec<&str> = messages
             .iter()
-            .filter(|message| message.content.event().is_some())
+            .filter(|message| message.content.outline().is_some())
             .map(|message| message.content.body())
             .collect();
         let answers = remote.post_events(&events).await?;

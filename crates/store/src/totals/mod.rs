@@ -1,0 +1,148 @@
+//! The running totals behind the statistics.
+
+mod add;
+
+use std::collections::BTreeMap;
+
+pub use add::add;
+use thrice_events::{EventId, Position, RevisionRef, Scope, ShortId};
+use thrice_rules::{
+    holdout::{Arm, Arms},
+    totals::{DayTotals, Impact, PatternTotals, RevisionTotals},
+};
+
+use crate::{
+    Result, Tx,
+    tx::given,
+    values::{row, struct_row},
+};
+
+struct_row!(DayTotals { runs, failed_runs, recurred, avoided });
+struct_row!(RevisionTotals {
+    selected,
+    recurred,
+    avoided,
+    unknown,
+    missed,
+    withheld,
+    streak,
+    arms
+});
+struct_row!(Arms { shown, withheld });
+struct_row!(Arm { tasks, hit });
+struct_row!(Impact { runs, occurrences, wasted_ms });
+struct_row!(PatternTotals { template, impact, recovered, first_seen, last_seen });
+
+const DAY: &str = "scope, day, runs, failed_runs, recurred, avoided";
+const REVISION: &str =
+    "scope, lesson, revision, selected, recurred, avoided, unknown, missed, withheld, streak,
+    shown_tasks, shown_hit, withheld_tasks, withheld_hit";
+const PATTERN: &str = "scope, pattern, template, runs, occurrences, wasted_ms, recovered, first_seen_ms, last_seen_ms";
+
+pub async fn unlinked(
+    tx: &mut Tx,
+    handoffs: &[(&Scope, &EventId)],
+) -> Result<Vec<(Scope, EventId, i64)>> {
+    let handoffs = given("scope, handoff", handoffs.iter().map(|(scope, id)| row![scope, id]));
+    let sql = "SELECT h.scope, h.handoff, h.unlinked FROM given g CROSS JOIN handoff_links h
+        WHERE h.scope = g.scope AND h.handoff = g.handoff";
+    tx.rows_for(handoffs, sql).await
+}
+
+/// Those of these tasks that their revision's holdout has counted.
+pub async fn counted(
+    tx: &mut Tx,
+    trials: &[(&Scope, &(RevisionRef, ShortId))],
+) -> Result<Vec<(Scope, (RevisionRef, ShortId))>> {
+    let rows =
+        trials.iter().map(|(scope, (named, task))| row![scope, named.lesson, named.revision, task]);
+    let sql = "SELECT t.scope, t.lesson, t.revision, t.task FROM given g CROSS JOIN trials t
+        WHERE t.scope = g.scope AND t.lesson = g.lesson AND t.revision = g.revision AND t.task = g.task";
+    tx.rows_for(given("scope, lesson, revision, task", rows), sql).await
+}
+
+pub async fn counters(tx: &mut Tx, scope: &Scope) -> Result<BTreeMap<String, i64>> {
+    let rows = tx.rows("SELECT name, value FROM counters WHERE scope = $1", row![scope]).await?;
+    Ok(rows.into_iter().collect())
+}
+
+pub async fn days(tx: &mut Tx, scope: &Scope) -> Result<BTreeMap<String, DayTotals>> {
+    let rows: Vec<(Scope, _, _)> =
+        tx.rows(&format!("SELECT {DAY} FROM day_totals WHERE scope = $1"), row![scope]).await?;
+    Ok(rows.into_iter().map(|(_, day, totals)| (day, totals)).collect())
+}
+
+pub async fn revisions(
+    tx: &mut Tx,
+    scope: &Scope,
+) -> Result<BTreeMap<RevisionRef, RevisionTotals>> {
+    let rows: Vec<(Scope, _, _)> = tx
+        .rows(&format!("SELECT {REVISION} FROM revision_totals WHERE scope = $1"), row![scope])
+        .await?;
+    Ok(rows.into_iter().map(|(_, revision, totals)| (revision, totals)).collect())
+}
+
+/// By impact. `search` must stand in the template, in any letter case, or begin the id.
+pub async fn patterns(
+    tx: &mut Tx,
+    scope: &Scope,
+    search: &str,
+    skip: i64,
+    limit: i64,
+) -> Result<Vec<(ShortId, PatternTotals)>> {
+    let sql = format!(
+        r"SELECT {PATTERN} FROM pattern_totals
+          WHERE scope = $1 AND ($2 = '' OR lower(template) LIKE '%' || lower($2) || '%' ESCAPE '\' OR pattern LIKE $2 || '%' ESCAPE '\')
+          ORDER BY runs DESC, wasted_ms DESC, pattern LIMIT $3 OFFSET $4"
+    );
+    let literal =
+        search.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_").replace('\0', " ");
+    let rows: Vec<(Scope, _, _)> = tx.rows(&sql, row![scope, literal, limit, skip]).await?;
+    Ok(rows.into_iter().map(|(_, id, totals)| (id, totals)).collect())
+}
+
+pub async fn patterns_by_id(
+    tx: &mut Tx,
+    scope: &Scope,
+    ids: &[ShortId],
+) -> Result<BTreeMap<ShortId, PatternTotals>> {
+    let sql = format!(
+        "SELECT {PATTERN} FROM given CROSS JOIN pattern_totals WHERE pattern = id AND scope = owner"
+    );
+    let rows: Vec<(Scope, _, _)> =
+        tx.rows_for(given("owner, id", ids.iter().map(|id| row![scope, id])), &sql).await?;
+    Ok(rows.into_iter().map(|(_, id, totals)| (id, totals)).collect())
+}
+
+pub async fn pattern_count(tx: &mut Tx, scope: &Scope) -> Result<i64> {
+    tx.one("SELECT count(*) FROM pattern_totals WHERE scope = $1", row![scope]).await
+}
+
+/// The patterns that only one run has shown.
+pub async fn lone_pattern_count(tx: &mut Tx, scope: &Scope) -> Result<i64> {
+    tx.one("SELECT count(*) FROM pattern_totals WHERE scope = $1 AND runs = 1", row![scope]).await
+}
+
+pub async fn slices(
+    tx: &mut Tx,
+    scope: &Scope,
+    dimension: &str,
+    ids: &[ShortId],
+) -> Result<Vec<(ShortId, String, Impact)>> {
+    let wanted =
+        given("scope, dimension, pattern", ids.iter().map(|id| row![scope, dimension, id]));
+    let sql = "SELECT s.pattern, s.value, s.runs, s.occurrences, s.wasted_ms FROM given g CROSS JOIN pattern_slices s
+        WHERE s.scope = g.scope AND s.dimension = g.dimension AND s.pattern = g.pattern";
+    tx.rows_for(wanted, sql).await
+}
+
+/// The latest runs with this pattern, newest first.
+pub async fn runs_with(
+    tx: &mut Tx,
+    scope: &Scope,
+    pattern: ShortId,
+    limit: i64,
+) -> Result<Vec<Position>> {
+    let sql = "SELECT position FROM pattern_runs WHERE scope = $1 AND pattern = $2 ORDER BY position DESC LIMIT $3";
+    tx.rows(sql, row![scope, pattern, limit]).await
+}
