@@ -60,7 +60,8 @@ impl Trial {
 
     /// Setting a large case up takes long, so its runs follow one another in one database. They take
     /// turns with those of the case that it is compared with.
-    fn compare(&self, mut cases: Vec<(&str, Pipeline)>) -> Result<()> {
+    /// `shares` names pairs of cases: one, and that whose rate it is divided by.
+    fn compare(&self, mut cases: Vec<(&str, Pipeline)>, shares: &[(usize, usize)]) -> Result<()> {
         let mut runs = vec![Vec::new(); cases.len()];
         for _ in 0..self.runs {
             for ((_, pipeline), runs) in cases.iter_mut().zip(&mut runs) {
@@ -71,37 +72,39 @@ impl Trial {
             pipeline.check()?;
             self.rates(name, &runs[index]);
             self.figure(&format!("{name}: peak memory"), "MiB", [pipeline.peak_mib]);
-            if let Some(before) = index.checked_sub(1) {
-                let shares = runs[index]
-                    .iter()
-                    .zip(&runs[before])
-                    .map(|(run, other)| run.thrice / other.thrice);
-                self.figure(
-                    &format!("{name}: share of the rate with {}", cases[before].0),
-                    "",
-                    shares,
-                );
-            }
+        }
+        for &(case, other) in shares {
+            let name = format!("{}: share of the rate with {}", cases[case].0, cases[other].0);
+            let pairs = runs[case].iter().zip(&runs[other]);
+            self.figure(&name, "", pairs.map(|(run, other)| run.thrice / other.thrice));
         }
         Ok(())
     }
 
     pub fn crowded(&self) -> Result<()> {
+        const PATTERNS: usize = 100_000;
         let mut crowded = self.pipeline(0, 1, 10_000)?;
-        let failures = crowded.workload.distinct_failures(100_000);
+        let failures = crowded.workload.distinct_failures(PATTERNS);
         crowded.load(&failures)?;
-        self.compare(vec![
+        // The runs that bring the patterns are history too, which has a cost of its own.
+        let mut as_old = self.pipeline(0, 1, LESSONS)?;
+        let history = as_old.workload.runs(PATTERNS);
+        as_old.load(&history)?;
+        let cases = vec![
             ("20 scopes", self.pipeline(0, SCOPES, LESSONS)?),
             ("1 scope", self.pipeline(0, 1, LESSONS)?),
-            ("10,000 lessons and 100,000 patterns", crowded),
-        ])
+            ("1 scope as old", as_old),
+            ("1 crowded scope", crowded),
+        ];
+        self.compare(cases, &[(1, 0), (3, 2), (3, 1)])
     }
 
     pub fn scopes(&self) -> Result<()> {
-        self.compare(vec![
+        let cases = vec![
             ("20 scopes", self.pipeline(0, SCOPES, LESSONS)?),
             ("10,000 scopes", self.pipeline(0, 10_000, LESSONS)?),
-        ])
+        ];
+        self.compare(cases, &[(1, 0)])
     }
 
     pub fn growth(&self) -> Result<()> {

@@ -35,7 +35,9 @@ macro_rules! hex_text {
     ($type:ident, $bytes:literal) => {
         impl fmt::Display for $type {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.pad(&hex::encode(self.0))
+                let mut digits = [0; 2 * $bytes];
+                hex::encode_to_slice(self.0, &mut digits).expect("a byte takes two digits");
+                formatter.pad(str::from_utf8(&digits).expect("digits are ASCII"))
             }
         }
 

@@ -3,7 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::error::Category;
 
 use crate::{
@@ -22,6 +25,13 @@ pub fn decode(bytes: &[u8], default_scope: &Scope) -> Result<Event, Rejection> {
 /// For an event that an importer made, whose size counts only once its text is clipped.
 pub fn decode_unclipped(bytes: &[u8], default_scope: &Scope) -> Result<Event, Rejection> {
     parse_hinting::<Wire>(bytes, " (an outcome's `labels` take extras)")?.into_event(default_scope)
+}
+
+/// What `serde_json::to_string` gives, without growing step by step or keeping room to spare.
+pub fn compact(value: &impl Serialize) -> String {
+    let mut bytes = Vec::with_capacity(4 << 10);
+    serde_json::to_writer(&mut bytes, value).expect("the value is plain data");
+    str::from_utf8(&bytes).expect("JSON is UTF-8").to_owned()
 }
 
 /// Reads one JSON object. The error names the field and the fix.

@@ -24,13 +24,13 @@ pub struct Sealed {
 
 impl Sealed {
     pub fn new(mut event: Event, key_lines: KeyLines) -> Result<Self, Refused> {
-        let mut canonical = canonical_form(&event);
+        let mut canonical = json::compact(&event);
         let mut digest = Digest::of(&canonical);
         let mut sent_digest = None;
         let mut cleaner = Cleaner { key_lines, changed: false };
         cleaner.event(&mut event);
         if cleaner.changed {
-            canonical = canonical_form(&event);
+            canonical = json::compact(&event);
             sent_digest = Some(std::mem::replace(&mut digest, Digest::of(&canonical)));
         }
         let fits = canonical.len() <= EVENT_BYTES_MAX;
@@ -77,10 +77,6 @@ impl Sealed {
     pub fn sent_digest(&self) -> Option<Digest> {
         self.sent_digest
     }
-}
-
-fn canonical_form(event: &Event) -> String {
-    serde_json::to_string(event).expect("an event is plain data")
 }
 
 struct Cleaner {

@@ -28,7 +28,7 @@ pub enum Findings {
 
 impl Findings {
     pub fn canonical(&self) -> String {
-        serde_json::to_string(self).expect("findings are plain data")
+        thrice_events::json::compact(self)
     }
 
     pub fn parse(event_type: EventType, json: &str) -> serde_json::Result<Self> {

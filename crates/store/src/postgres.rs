@@ -32,6 +32,8 @@ pub(crate) const TAKE_TURN: &str =
     "SELECT pg_try_advisory_xact_lock(hashtext(current_schema()), hashtext($1))::int::bigint";
 
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
+/// A connection that has just answered is not tested again.
+const TRUSTED_IDLE: Duration = Duration::from_millis(20);
 
 static MIGRATOR: Migrator = sqlx::migrate!("./migrations/postgres");
 
@@ -87,6 +89,15 @@ pub(crate) async fn open(url: &str, open: Open) -> Result<PgPool> {
     Ok(PgPoolOptions::new()
         .max_connections(8)
         .acquire_timeout(CONNECT_WAIT)
+        .test_before_acquire(false)
+        .before_acquire(|connection, state| {
+            Box::pin(async move {
+                if state.idle_for > TRUSTED_IDLE {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        })
         .connect_lazy_with(options))
 }
 

@@ -9,7 +9,7 @@ use crate::project::project;
 
 const BATCH_SCOPES_MAX: i64 = 500;
 /// Large, because entries that change the same row share its update.
-pub(crate) const BATCH_ENTRIES: i64 = 20_000;
+const BATCH_ENTRIES: i64 = 64_000;
 /// How long to leave scopes that another projector is working on.
 const YIELD: Duration = Duration::from_millis(20);
 

@@ -4,6 +4,7 @@
 
 mod audit;
 mod catch_up;
+mod part;
 mod project;
 mod relay;
 mod service;

@@ -1,38 +1,23 @@
-//! Projects the next entries of some scopes, in a fixed number of statements.
+//! Projects the next entries of some scopes, in a bounded number of statements.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    time::Instant,
-};
+use std::{collections::BTreeMap, time::Instant};
 
-use thrice_events::{EventId, Position, RevisionRef, Scope, ShortId, Subject};
-use thrice_rules::{
-    Findings, RULES_VERSION,
-    review::{self, Cause, Item, Review, Tally},
-    totals::{Totals, handoff_of},
-};
+use thrice_events::{Position, Scope};
+use thrice_rules::review::Item;
 use thrice_store::{
-    Error, Result, Tx, items,
-    ledger::{self, Judged},
-    outbox,
+    Result, Tx, items, ledger, outbox,
     per_scope::{by_scope, of},
     progress::{self, Progress},
     totals,
 };
 use thrice_telemetry::{Stage, metrics};
 
-/// One scope's part of a batch.
-struct Part {
-    cursor: Progress,
-    entries: Vec<(Judged, Findings)>,
-    wants: review::Wants,
-    handoffs: HashSet<EventId>,
-    trials: HashSet<(RevisionRef, ShortId)>,
-    review: Review,
-    /// As they were before the batch.
-    stored_tallies: HashMap<Subject, Tally>,
-    totals: Totals,
-}
+use crate::part::Part;
+
+/// A batch is read in this many slices, so that only its sums need stay in memory.
+const SLICES: u64 = 16;
+/// It ends early once those come to this many rows.
+const ROWS_MAX: usize = 100_000;
 
 type Parts = BTreeMap<Scope, Part>;
 
@@ -43,19 +28,19 @@ pub(crate) async fn project(
     batch_entries: i64,
 ) -> Result<u64> {
     let (tx, began) = (&mut transaction, Instant::now());
-    let mut parts = read_entries(tx, cursors, batch_entries).await?;
-    let size = parts.values().map(|part| part.entries.len()).sum();
-    if size == 0 {
+    let mut parts: Parts =
+        cursors.into_iter().map(|cursor| (cursor.scope.clone(), Part::new(cursor))).collect();
+    parts.retain(|_, part| part.behind() > 0);
+    if parts.is_empty() {
         return Ok(0);
     }
-    let mut stage = Stage::internal("project", size);
-    look_up(tx, &mut parts).await?;
-    for (scope, part) in &mut parts {
-        for (entry, findings) in &mut part.entries {
-            entry.trace = entry.trace.as_ref().map(|trace| stage.follow(trace));
-            part.totals.add(entry.position, &entry.id, entry.received, findings);
-            part.review.apply(Cause { scope, position: entry.position, id: &entry.id }, findings);
-        }
+    let planned = parts.values().map(Part::behind).sum::<i64>().min(batch_entries.max(1)) as usize;
+    let slice_entries = batch_entries.unsigned_abs().div_ceil(SLICES) as i64;
+    let (mut stage, mut size) = (Stage::internal("project", planned), 0);
+    while size < planned && parts.values().map(Part::rows).sum::<usize>() < ROWS_MAX {
+        size += read_slice(tx, &mut parts, slice_entries).await?;
+        look_up(tx, &mut parts).await?;
+        parts.values_mut().for_each(|part| part.apply_slice(&mut stage));
     }
     save(tx, &mut parts).await?;
     transaction.commit().await?;
@@ -64,83 +49,60 @@ pub(crate) async fn project(
     Ok(size as u64)
 }
 
-async fn read_entries(
-    tx: &mut Tx,
-    mut cursors: Vec<Progress>,
-    batch_entries: i64,
-) -> Result<Parts> {
-    cursors.retain(|cursor| cursor.position < cursor.head);
+/// Some scope must be behind. Returns how many entries it read.
+async fn read_slice(tx: &mut Tx, parts: &mut Parts, mut room: i64) -> Result<usize> {
+    let mut behind: Vec<&Part> = parts.values().filter(|part| part.behind() > 0).collect();
     // What a quiet scope leaves of its share goes to the busier ones.
-    cursors.sort_by_key(|cursor| cursor.head.0 - cursor.position.0);
-    let (mut ranges, mut room) = (Vec::new(), batch_entries);
-    for (index, Progress { scope, position, head, .. }) in cursors.iter().enumerate() {
-        let share = (room / (cursors.len() - index) as i64).clamp(1, head.0 - position.0);
+    behind.sort_by_key(|part| part.behind());
+    let mut ranges = Vec::new();
+    for (index, part) in behind.iter().enumerate() {
+        let Progress { scope, position, .. } = &part.cursor;
+        let share = (room / (behind.len() - index) as i64).clamp(1, part.behind());
         ranges.push((scope, *position, Position(position.0 + share)));
         room -= share;
     }
     let entries = ledger::ranges(tx, &ranges).await?;
-    if let Some(cursor) = cursors.first().filter(|_| entries.is_empty()) {
-        return Err(missing(cursor));
+    let count = entries.len();
+    if count == 0 {
+        return Err(behind[0].gap());
     }
-
-    let mut parts: Parts =
-        cursors.into_iter().map(|cursor| (cursor.scope.clone(), Part::new(cursor))).collect();
-    for mut entry in entries {
-        let part = of(&mut parts, &entry.scope);
-        if entry.position != part.cursor.position.next() {
-            return Err(missing(&part.cursor));
-        }
-        if entry.rules_version > RULES_VERSION {
-            return Err(Error::Fatal(format!(
-                "scope {} has entries under newer rules; upgrade Thrice",
-                entry.scope
-            )));
-        }
-        let findings = entry.take_findings()?;
-        part.cursor.position = entry.position;
-        part.wants.add(&entry.id, &findings);
-        part.handoffs.extend(handoff_of(&entry.id, &findings).cloned());
-        if let Findings::Outcome(outcome) = &findings {
-            part.trials
-                .extend(outcome.trials.iter().map(|trial| (trial.lesson.clone(), trial.task)));
-        }
-        part.entries.push((entry, findings));
-    }
-    Ok(parts)
-}
-
-fn missing(cursor: &Progress) -> Error {
-    Error::damaged(format!("entry {} of scope {} is missing", cursor.position.next(), cursor.scope))
+    entries.into_iter().try_for_each(|entry| of(parts, &entry.scope).take(entry))?;
+    Ok(count)
 }
 
 async fn look_up(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
-    let mut subjects = items::subjects_of(tx, &by_scope(parts, |part| &part.wants.items)).await?;
-    let revising: Vec<&Scope> =
-        parts.iter().filter(|(_, part)| part.wants.overlaps).map(|(scope, _)| scope).collect();
+    let mut subjects =
+        items::subjects_of(tx, &by_scope(parts, |part| &part.wants.review.items)).await?;
+    let revising: Vec<&Scope> = parts
+        .iter()
+        .filter(|(_, part)| part.wants.review.overlaps)
+        .map(|(scope, _)| scope)
+        .collect();
     subjects.extend(items::pending_overlaps(tx, &revising).await?);
     for (scope, subject) in subjects {
-        of(parts, &scope).wants.subjects.insert(subject);
+        of(parts, &scope).wants.review.subjects.insert(subject);
     }
+    parts.values_mut().for_each(Part::forgo_what_is_known);
     for (scope, subject, tally) in
-        items::tallies(tx, &by_scope(parts, |part| &part.wants.subjects)).await?
+        items::tallies(tx, &by_scope(parts, |part| &part.wants.review.subjects)).await?
     {
         let part = of(parts, &scope);
         part.stored_tallies.insert(subject.clone(), tally.clone());
         part.review.tallies.insert(subject, tally);
     }
     for (scope, conversation, round) in
-        items::rounds(tx, &by_scope(parts, |part| &part.wants.conversations)).await?
+        items::rounds(tx, &by_scope(parts, |part| &part.wants.review.conversations)).await?
     {
         of(parts, &scope).review.conversations.insert(conversation, round);
     }
     for (scope, handoff, unlinked) in
-        totals::unlinked(tx, &by_scope(parts, |part| &part.handoffs)).await?
+        totals::unlinked(tx, &by_scope(parts, |part| &part.wants.handoffs)).await?
     {
         let totals = &mut of(parts, &scope).totals;
         totals.were_unlinked.push(handoff.clone());
         totals.unlinked.insert(handoff, unlinked);
     }
-    for (scope, trial) in totals::counted(tx, &by_scope(parts, |part| &part.trials)).await? {
+    for (scope, trial) in totals::counted(tx, &by_scope(parts, |part| &part.wants.trials)).await? {
         of(parts, &scope).totals.counted.insert(trial);
     }
     Ok(())
@@ -150,8 +112,13 @@ async fn save(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
     let (mut new_tallies, mut changed_tallies) = (Vec::new(), Vec::new());
     let (mut rounds, mut news) = (Vec::new(), Vec::new());
     let mut latest: BTreeMap<_, &Item> = BTreeMap::new();
-    for (scope, Part { review, stored_tallies, cursor, entries, .. }) in parts.iter() {
-        latest.extend(review.changes.iter().map(|item| ((scope, item.id), item)));
+    for (scope, Part { review, stored_tallies, cursor, causes, .. }) in parts.iter() {
+        for (change, (trace, received)) in review.changes.iter().zip(causes) {
+            latest.insert((scope, change.id), change);
+            news.extend(
+                (change.version > cursor.announced).then(|| (change, trace.clone(), *received)),
+            );
+        }
         for (subject, tally) in &review.tallies {
             match stored_tallies.get(subject) {
                 None => new_tallies.push((scope, subject, tally)),
@@ -163,11 +130,6 @@ async fn save(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
         rounds.extend(
             review.conversations.iter().map(|(conversation, round)| (scope, conversation, *round)),
         );
-        for change in review.changes.iter().filter(|change| change.version > cursor.announced) {
-            let (cause, _) =
-                &entries[entries.partition_point(|(entry, _)| entry.position < change.version)];
-            news.push((change, cause.trace.clone(), cause.received));
-        }
     }
     totals::add(tx, &parts.iter().map(|(scope, part)| (scope, &part.totals)).collect::<Vec<_>>())
         .await?;
@@ -181,19 +143,4 @@ async fn save(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
         cursor.announced = cursor.announced.max(cursor.position);
     }
     progress::save(tx, &parts.values().map(|part| &part.cursor).collect::<Vec<_>>()).await
-}
-
-impl Part {
-    fn new(cursor: Progress) -> Self {
-        Self {
-            cursor,
-            entries: Vec::new(),
-            wants: review::Wants::default(),
-            handoffs: HashSet::new(),
-            trials: HashSet::new(),
-            review: Review::default(),
-            stored_tallies: HashMap::new(),
-            totals: Totals::default(),
-        }
-    }
 }

@@ -13,12 +13,13 @@ use thrice_telemetry::metrics;
 use thrice_trouble::{Result, Service};
 use tokio::{sync::watch, task::JoinSet};
 
-use crate::{Encoding, Projector, audit, catch_up::BATCH_ENTRIES, relay::Relay};
+use crate::{Encoding, Projector, audit, relay::Relay};
 
 const JOB: &str = "projector";
 /// After a small batch the projector rests this many times as long as it worked. The next batch is
 /// then larger, and so cheaper for each entry.
 const REST_RATIO: u32 = 3;
+const SMALL_BATCH: u64 = 10_000;
 const REST_MIN: Duration = Duration::from_millis(25);
 const REST_MAX: Duration = Duration::from_millis(500);
 /// With a topic to feed, a batch under this size is too cheap to keep its readers waiting for.
@@ -60,7 +61,7 @@ async fn project(store: &Store, news: &watch::Sender<()>, service: &Service) -> 
         service.working(JOB);
         if projected < PROMPT_ENTRIES && news.receiver_count() > 0 {
             service.pause(REST_MIN).await;
-        } else if projected < BATCH_ENTRIES as u64 / 2 {
+        } else if projected < SMALL_BATCH {
             service.pause((REST_RATIO * began.elapsed()).clamp(REST_MIN, REST_MAX)).await;
         }
     }

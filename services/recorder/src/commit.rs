@@ -14,25 +14,44 @@ use crate::{
     Message, Receipt, Tally,
     admit::{Admission, Writes},
     look_up,
+    memory::Memory,
 };
 
-/// Returns once the batch is durable, with one receipt for each message, in order.
+/// Records one batch after another, and spares each some look-ups of those before.
+pub struct Writer {
+    store: Store,
+    memory: Memory,
+}
+
+impl Writer {
+    pub fn new(store: Store) -> Self {
+        Self { store, memory: Memory::default() }
+    }
+
+    /// Returns once the batch is durable, with one receipt for each message, in order.
+    pub async fn record(&self, messages: &[Message]) -> Result<Vec<Receipt>> {
+        retry(|| async {
+            let stage = Stage::internal("record", messages.len());
+            commit(self.store.write().await?, messages, &self.memory, stage).await
+        })
+        .await
+    }
+}
+
+/// [`Writer::record`], for a single batch.
 pub async fn record(store: &Store, messages: &[Message]) -> Result<Vec<Receipt>> {
-    retry(|| async {
-        let stage = Stage::internal("record", messages.len());
-        commit(store.write().await?, messages, stage).await
-    })
-    .await
+    Writer::new(store.clone()).record(messages).await
 }
 
 /// Together with whatever `transaction` holds already.
 pub(crate) async fn commit(
     mut transaction: Tx,
     messages: &[Message],
+    memory: &Memory,
     mut stage: Stage,
 ) -> Result<Vec<Receipt>> {
     let (tx, began) = (&mut transaction, Instant::now());
-    let books = look_up::open_books(tx, messages).await?;
+    let books = look_up::open_books(tx, messages, memory).await?;
     // After the heads are locked, so that it sees what a writer before this one rejected.
     let earlier = look_up::earlier_rejects(tx, messages).await?;
     let mut admission = Admission {
@@ -60,6 +79,7 @@ pub(crate) async fn commit(
         .await?;
     rejects::settle(tx, &writes.settled).await?;
     transaction.commit().await?;
+    books.into_values().for_each(|book| memory.keep(book.head, book.facts.terms));
     count(&receipts, &writes.verdicts);
     metrics::batch("record", messages.len(), began);
     stage.done();

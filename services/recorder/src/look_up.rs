@@ -12,7 +12,7 @@ use thrice_store::{
     rejects::{self, Earlier, Origin},
 };
 
-use crate::{Content, Message};
+use crate::{Content, Message, memory::Memory};
 
 /// One scope, locked, with what is known of it.
 pub(crate) struct Book {
@@ -22,7 +22,11 @@ pub(crate) struct Book {
     pub recorded: HashMap<EventId, (Position, [Option<Digest>; 2])>,
 }
 
-pub(crate) async fn open_books(tx: &mut Tx, messages: &[Message]) -> Result<BTreeMap<Scope, Book>> {
+pub(crate) async fn open_books(
+    tx: &mut Tx,
+    messages: &[Message],
+    memory: &Memory,
+) -> Result<BTreeMap<Scope, Book>> {
     let mut wants: BTreeMap<Scope, Wants> = BTreeMap::new();
     for message in messages {
         let wants = wants.entry(message.content.scope().clone()).or_default();
@@ -41,7 +45,8 @@ pub(crate) async fn open_books(tx: &mut Tx, messages: &[Message]) -> Result<BTre
             )));
         }
         let Wants { events, findings, .. } = &wants[&head.scope];
-        let mut facts = Facts { awaited: findings.clone(), ..Facts::default() };
+        let mut facts =
+            Facts { awaited: findings.clone(), terms: memory.take(&head), ..Facts::default() };
         facts.events.reserve(events.len());
         facts.findings.reserve(findings.len());
         let recorded = HashMap::with_capacity(events.len());
@@ -94,9 +99,9 @@ async fn look_up_lessons(
         of(wants, &scope).cited.insert(head.clone());
         of(books, &scope).facts.live.entry(key).or_default().insert(head);
     }
-    for (scope, revision, terms) in
-        lessons::terms(tx, &by_scope(wants, |wants| &wants.cited)).await?
-    {
+    let mut cited = by_scope(wants, |wants| &wants.cited);
+    cited.retain(|(scope, revision)| !books[*scope].facts.terms.contains_key(*revision));
+    for (scope, revision, terms) in lessons::terms(tx, &cited).await? {
         of(books, &scope).facts.terms.insert(revision, terms);
     }
     Ok(())

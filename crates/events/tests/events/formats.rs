@@ -54,6 +54,19 @@ fn golden_events_of_every_type_keep_their_bytes_and_digests() {
 }
 
 #[test]
+fn an_event_that_has_shed_its_steps_is_still_whole() {
+    let mut shed = 0;
+    for (event, ..) in golden("event") {
+        let mut sealed = seal(&event.to_string()).unwrap();
+        let whole = sealed.event().clone();
+        sealed.shed_steps();
+        shed += usize::from(sealed.outline() != &whole);
+        assert_eq!(sealed.event(), &whole);
+    }
+    assert!(shed > 0);
+}
+
+#[test]
 fn golden_items_and_rejects_keep_their_bytes() {
     for (name, format) in [("item", &avro::ITEM), ("reject", &avro::REJECT)] {
         for (value, bytes, _) in golden(name) {

@@ -8,7 +8,7 @@ use flate2::{Compression, write::GzEncoder};
 use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::json;
-use thrice_integration_tests::{Fleet, Site, Thrice, site::answer, wait_until, workload::failing};
+use thrice_integration_tests::{Fleet, Site, Thrice, site::answer, wait_until, workload::{failing, lesson}};
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
@@ -160,4 +160,27 @@ fn every_acknowledged_event_survives_a_kill() {
     let acknowledged = acknowledged_before_a_kill(&Site::start(&fleet, &["gateway"]));
     fleet.text(&["replay", "--from", "earliest"]);
     assert_recorded(&fleet, &acknowledged);
+}
+
+#[test]
+fn a_writer_forgets_the_lessons_of_a_database_that_was_put_back() {
+    let site = Site::start(&Thrice::default(), &["gateway"]);
+    let token = site.token("agent", &[]);
+    let verdicts_with_lesson_about = |module: &str| {
+        let mut lesson = lesson(module, 1);
+        lesson["id"] = "install".into();
+        site.import(&[json!({"type": "lesson", "id": "l", "lesson": lesson})]);
+        let mut outcome = failing("o", "yaml");
+        outcome["handoff"] = "h".into();
+        let handoff = json!({"type": "handoff", "id": "h", "lessons": ["install@1"]});
+        assert_eq!(site.post("/v1/events", &token, &json!([handoff, outcome])).1["recorded"], 2);
+        site.entries()[2]["findings"]["verdicts"].as_array().unwrap().len()
+    };
+    assert_eq!(verdicts_with_lesson_about("yaml"), 2, "selected and recurred");
+
+    site.sql("DROP TRIGGER ledger_no_delete");
+    for table in ["ledger", "heads", "projected", "revisions", "live_keys", "live_words"] {
+        site.sql(&format!("DELETE FROM {table}"));
+    }
+    assert_eq!(verdicts_with_lesson_about("toml"), 1, "only selected");
 }

@@ -2,7 +2,7 @@
 
 use thrice_desk::{Desk, Error};
 use thrice_events::Rejection;
-use thrice_recorder::{Batch, Message, Receipt, record};
+use thrice_recorder::{Batch, Message, Receipt, Writer};
 use tokio::sync::{mpsc, oneshot};
 
 /// `None` for an event that is on the topic, and not yet judged.
@@ -29,6 +29,7 @@ impl Intake {
 }
 
 async fn commit_all(desk: Desk, mut waiting: mpsc::UnboundedReceiver<(Vec<Message>, Reply)>) {
+    let writer = Writer::new(desk.store().clone());
     while let Some(first) = waiting.recv().await {
         let (mut batch, mut replies) = (Batch::default(), Vec::new());
         let mut next = Some(first);
@@ -37,7 +38,7 @@ async fn commit_all(desk: Desk, mut waiting: mpsc::UnboundedReceiver<(Vec<Messag
             messages.into_iter().for_each(|message| batch.push(message));
             next = if batch.is_full() { None } else { waiting.try_recv().ok() };
         }
-        let mut fates = commit(&desk, &batch.messages).await.map(Vec::into_iter);
+        let mut fates = commit(&desk, &writer, &batch.messages).await.map(Vec::into_iter);
         for (count, reply) in replies {
             // A caller that has left learns its events' fate by sending them again.
             reply
@@ -52,10 +53,10 @@ async fn commit_all(desk: Desk, mut waiting: mpsc::UnboundedReceiver<(Vec<Messag
     }
 }
 
-async fn commit(desk: &Desk, messages: &[Message]) -> Result<Fates, Error> {
+async fn commit(desk: &Desk, writer: &Writer, messages: &[Message]) -> Result<Fates, Error> {
     let refusal = |sent: Result<_, Rejection>| sent.err().map(Receipt::Rejected);
     Ok(match desk.publisher() {
         Some(publisher) => publisher.publish(messages).await?.into_iter().map(refusal).collect(),
-        None => record(desk.store(), messages).await?.into_iter().map(Some).collect(),
+        None => writer.record(messages).await?.into_iter().map(Some).collect(),
     })
 }

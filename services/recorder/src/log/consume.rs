@@ -12,7 +12,7 @@ use thrice_trouble::{Error, Result, Service};
 use tokio::task::JoinSet;
 
 use super::{Recorder, lag, losses, read::Decoded};
-use crate::{Tally, commit::commit};
+use crate::{Tally, commit::commit, memory::Memory};
 
 const JOB: &str = "recorder";
 /// How long to wait for a record before looking at anything else.
@@ -57,7 +57,7 @@ impl Recorder {
         reader.start(&next_offsets(&cursors))?;
         tracing::info!(?partitions, "reading");
         let mut batches = self.read_ahead(reader, cursors.clone());
-        let mut shown = Instant::now();
+        let (memory, mut shown) = (Memory::default(), Instant::now());
         loop {
             let batch = tokio::select! {
                 biased;
@@ -70,7 +70,7 @@ impl Recorder {
                 member.show_progress(&next_offsets(&cursors));
                 shown = Instant::now();
             }
-            self.take(batch, &mut cursors, Fence::Exact).await?;
+            self.take(batch, &mut cursors, Fence::Exact, &memory).await?;
             service.working(JOB);
         }
     }
@@ -81,6 +81,7 @@ impl Recorder {
         Decoded { messages, moved }: Decoded,
         cursors: &mut Cursors,
         fence: Fence,
+        memory: &Memory,
     ) -> Result<Tally> {
         let (topic, mut tally) = (self.kafka.outcomes_topic(), Tally::default());
         if moved.is_empty() {
@@ -101,7 +102,7 @@ impl Recorder {
             ahead.extend((new.next > found.next).then_some(new));
         }
         cursors::save(&mut tx, &topic, &ahead).await?;
-        commit(tx, &messages, stage).await?.iter().for_each(|receipt| tally.add(receipt));
+        commit(tx, &messages, memory, stage).await?.iter().for_each(|receipt| tally.add(receipt));
         tracing::debug!(tally.recorded, tally.duplicate, tally.rejected, "committed");
         cursors.extend(moved);
         Ok(tally)

@@ -13,7 +13,7 @@ use super::{
     losses,
     read::Decoded,
 };
-use crate::Tally;
+use crate::{Tally, memory::Memory};
 
 #[derive(Clone, Copy)]
 pub enum Start {
@@ -74,7 +74,7 @@ impl Recorder {
                 .sum::<u64>()
         };
 
-        let mut tally = Tally::default();
+        let (memory, mut tally) = (Memory::default(), Tally::default());
         let mut reader = Some(reader);
         reader.iter().try_for_each(|reader| reader.start(&next_offsets(&cursors)))?;
         while left(&cursors) > 0 {
@@ -96,7 +96,7 @@ impl Recorder {
                 let decoded =
                     Decoded::of(records, &reader, &self.decoder, &topic, &mut cursors.clone())
                         .await?;
-                let batch = self.take(decoded, &mut moved, Fence::Reached).await?;
+                let batch = self.take(decoded, &mut moved, Fence::Reached, &memory).await?;
                 Ok((reader, moved, batch))
             };
             let (used, moved, batch) = retry(attempt).await?;

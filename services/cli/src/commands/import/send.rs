@@ -8,7 +8,7 @@ use serde::Serialize;
 use thrice_desk::Desk;
 use thrice_events::{Reason, Rejection, Scope};
 use thrice_importers::Format;
-use thrice_recorder::{Batch, Content, Receipt, Tally, log::Publisher, record};
+use thrice_recorder::{Batch, Content, Receipt, Tally, Writer, log::Publisher};
 use thrice_store::{
     Open, items,
     rejects::{self, Origin},
@@ -95,13 +95,13 @@ async fn record_all(
     mut batches: mpsc::Receiver<Parcel>,
     bar: &ProgressBar,
 ) -> Result<Sent> {
-    let store = desk.store();
+    let (store, writer) = (desk.store(), Writer::new(desk.store().clone()));
     let (mut tally, mut altered) = (Tally::default(), 0);
     let (mut scopes, mut flawed) = (BTreeSet::new(), BTreeSet::new());
     while let Some(parcel) = next_parcel(desk, &mut batches).await? {
         let Squared { messages, known, altered: differing } = square(store, parcel).await?;
         (tally.duplicate, altered) = (tally.duplicate + known, altered + differing);
-        for (message, receipt) in messages.iter().zip(record(store, &messages).await?) {
+        for (message, receipt) in messages.iter().zip(writer.record(&messages).await?) {
             tally.add(&receipt);
             scopes.insert(message.content.scope().clone());
             if let Receipt::Rejected(rejection) = receipt {

@@ -1,0 +1,116 @@
+//! One scope's part of a batch: what its entries ask for, and what they change.
+
+use std::collections::{HashMap, HashSet};
+
+use thrice_events::{EventId, RevisionRef, ShortId, Subject, Time};
+use thrice_rules::{
+    Findings, RULES_VERSION,
+    review::{self, Cause, Review, Tally},
+    totals::{Totals, handoff_of},
+};
+use thrice_store::{Error, Result, ledger::Judged, progress::Progress};
+use thrice_telemetry::{Stage, Trace};
+
+pub(crate) struct Part {
+    pub cursor: Progress,
+    /// The entries that are read and not yet applied.
+    slice: Vec<(Judged, Findings)>,
+    pub wants: Wants,
+    pub review: Review,
+    /// For each of the review's changes: the trace of its cause, and when that was received.
+    pub causes: Vec<(Option<Trace>, Time)>,
+    pub totals: Totals,
+    /// As they were before the batch.
+    pub stored_tallies: HashMap<Subject, Tally>,
+    /// The handoffs that were looked up. From then on the totals know better than the database.
+    handoffs: HashSet<EventId>,
+}
+
+/// The stored state that the slice needs, and no earlier one has brought.
+#[derive(Default)]
+pub(crate) struct Wants {
+    pub review: review::Wants,
+    pub handoffs: HashSet<EventId>,
+    pub trials: HashSet<(RevisionRef, ShortId)>,
+}
+
+impl Part {
+    pub(crate) fn new(cursor: Progress) -> Self {
+        Self {
+            cursor,
+            slice: Vec::new(),
+            wants: Wants::default(),
+            review: Review::default(),
+            causes: Vec::new(),
+            totals: Totals::default(),
+            stored_tallies: HashMap::new(),
+            handoffs: HashSet::new(),
+        }
+    }
+
+    /// How many entries are left to read.
+    pub(crate) fn behind(&self) -> i64 {
+        (self.cursor.head.0 - self.cursor.position.0).max(0)
+    }
+
+    /// Of the rows that it will write, the kinds that each entry can add many of.
+    pub(crate) fn rows(&self) -> usize {
+        let Self { review, totals, .. } = self;
+        let of_review = review.tallies.len() + review.conversations.len() + review.changes.len();
+        of_review
+            + totals.slices.len()
+            + totals.pattern_runs.len()
+            + totals.revisions.len()
+            + totals.counted.len()
+    }
+
+    pub(crate) fn gap(&self) -> Error {
+        let Progress { scope, position, .. } = &self.cursor;
+        Error::damaged(format!("entry {} of scope {scope} is missing", position.next()))
+    }
+
+    pub(crate) fn take(&mut self, mut entry: Judged) -> Result<()> {
+        if entry.position != self.cursor.position.next() {
+            return Err(self.gap());
+        }
+        if entry.rules_version > RULES_VERSION {
+            return Err(Error::Fatal(format!(
+                "scope {} has entries under newer rules; upgrade Thrice",
+                entry.scope
+            )));
+        }
+        let findings = entry.take_findings()?;
+        self.cursor.position = entry.position;
+        self.wants.review.add(&entry.id, &findings);
+        if let Some(handoff) = handoff_of(&entry.id, &findings)
+            && self.handoffs.insert(handoff.clone())
+        {
+            self.wants.handoffs.insert(handoff.clone());
+        }
+        if let Findings::Outcome(outcome) = &findings {
+            self.wants
+                .trials
+                .extend(outcome.trials.iter().map(|trial| (trial.lesson.clone(), trial.task)));
+        }
+        self.slice.push((entry, findings));
+        Ok(())
+    }
+
+    pub(crate) fn forgo_what_is_known(&mut self) {
+        let review::Wants { subjects, conversations, .. } = &mut self.wants.review;
+        subjects.retain(|subject| !self.review.tallies.contains_key(subject));
+        conversations.retain(|struck| !self.review.conversations.contains_key(struck));
+    }
+
+    /// Its wants must be answered.
+    pub(crate) fn apply_slice(&mut self, stage: &mut Stage) {
+        for (entry, findings) in std::mem::take(&mut self.slice) {
+            let Judged { scope, position, id, received, trace, .. } = &entry;
+            let trace = trace.as_ref().map(|trace| stage.follow(trace));
+            self.totals.add(*position, id, *received, &findings);
+            self.review.apply(Cause { scope, position: *position, id }, &findings);
+            self.causes.resize(self.review.changes.len(), (trace, *received));
+        }
+        self.wants = Wants::default();
+    }
+}
