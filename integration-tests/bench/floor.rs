@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{BufRead, BufReader},
     path::Path,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
@@ -50,13 +50,14 @@ pub async fn sqlite(database: &Path, file: &Path, events: &[Event]) -> Result<()
     Ok(connection.close().await?)
 }
 
-/// Reads as many messages as there are `events`, from `starts`.
+/// Reads as many messages as there are `events`, from `starts`. Returns the seconds that this
+/// took once both servers were reached, which is where Thrice's clock starts too.
 pub async fn postgres(
     url: &str,
     mut kafka: ClientConfig,
     starts: &HashMap<(String, i32), Offset>,
     events: &[Event],
-) -> Result<()> {
+) -> Result<f64> {
     let mut connection = PgConnection::connect(url).await?;
     sqlx::query(TABLE).execute(&mut connection).await?;
     let settings = [
@@ -67,7 +68,10 @@ pub async fn postgres(
     ];
     kafka.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
     let consumer: BaseConsumer = kafka.create()?;
+    let (topic, _) = starts.keys().next().context("there is no partition")?;
+    consumer.fetch_watermarks(topic, 0, Duration::from_secs(60))?;
     consumer.assign(&TopicPartitionList::from_topic_map(starts)?)?;
+    let began = Instant::now();
     for batch in events.chunks(BATCH) {
         let mut rows = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0".to_vec();
         for event in batch {
@@ -83,7 +87,8 @@ pub async fn postgres(
         copy.send(rows).await?;
         copy.finish().await?;
     }
+    let seconds = began.elapsed().as_secs_f64();
     // Closing a consumer waits for its last fetch, which is no part of the copy.
     std::thread::spawn(move || drop(consumer));
-    Ok(())
+    Ok(seconds)
 }

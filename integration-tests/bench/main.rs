@@ -8,6 +8,8 @@ mod report;
 mod throughput;
 mod workload;
 
+use std::num::NonZeroUsize;
+
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use pipeline::Deployment;
@@ -21,11 +23,11 @@ struct Arguments {
     #[arg(long)]
     only: Option<Deployment>,
     /// Each figure is the median of this many
-    #[arg(long, default_value_t = 3)]
-    runs: usize,
-    /// The outcomes of one run; `growth` takes ten times as many
-    #[arg(long, default_value_t = 100_000)]
-    outcomes: usize,
+    #[arg(long, default_value = "3")]
+    runs: NonZeroUsize,
+    /// The outcomes of one run of rate, crowded or scopes; growth takes ten times as many
+    #[arg(long, default_value = "100000")]
+    outcomes: NonZeroUsize,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -42,12 +44,16 @@ enum Part {
     Latency,
     /// One event a request
     Intake,
+    /// A brief among 10,000 lessons
     Brief,
+    /// Each call of the Claude Code hook
     Hook,
 }
 
 fn main() -> Result<()> {
     let Arguments { parts, only, runs, outcomes } = Arguments::parse();
+    let (runs, outcomes) = (runs.get(), outcomes.get());
+    println!("Each line has a figure's median and, in brackets, every run.");
     let parts = if parts.is_empty() { Part::value_variants() } else { &parts };
     let deployments =
         Deployment::value_variants().iter().filter(|one| only.is_none_or(|only| only == **one));
@@ -63,7 +69,12 @@ fn main() -> Result<()> {
                 (Part::Intake, _) => agents::intake(deployment, runs)?,
                 (Part::Brief, _) => agents::brief(deployment, runs)?,
                 (Part::Hook, Deployment::Embedded) => agents::hook(runs)?,
-                (Part::Latency | Part::Hook, _) => {}
+                (Part::Latency, _) => {
+                    println!("Embedded, latency: only a fleet has an inbox topic")
+                }
+                (Part::Hook, _) => {
+                    println!("Fleet, the hook: it is timed on a local database only")
+                }
             }
         }
     }

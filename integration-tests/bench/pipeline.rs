@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{BufWriter, Write},
     path::PathBuf,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
@@ -15,7 +15,7 @@ use rdkafka::{
 };
 use sqlx::{Connection, PgConnection};
 use thrice_events::avro;
-use thrice_integration_tests::{Database, Fleet, Running, Thrice, block_on, wait_until};
+use thrice_integration_tests::{Database, Fleet, Running, Thrice, block_on};
 
 use crate::{
     floor,
@@ -97,7 +97,16 @@ impl Pipeline {
             std::thread::sleep(POLL);
         }
         ensure!(import.wait() == 0, "{}", import.log());
+        self.tidy();
         Ok(())
+    }
+
+    /// Otherwise autovacuum would come to these rows while something else is timed.
+    fn tidy(&self) {
+        if let Some((_, copies)) = &self.fleet {
+            self.thrice.sql("VACUUM ANALYZE");
+            self.thrice.with("DB", &copies.url).sql("VACUUM ANALYZE");
+        }
     }
 
     fn watch(&mut self, process: &Running) {
@@ -131,11 +140,12 @@ impl Pipeline {
                 }
                 self.published += events.len() as i64;
                 self.thrice.sql("CHECKPOINT");
-                let floor = seconds(|| {
-                    block_on(floor::postgres(&copies.url, fleet.client(), &starts, &events))
-                })?;
+                let floor =
+                    block_on(floor::postgres(&copies.url, fleet.client(), &starts, &events))?;
                 self.thrice.sql("CHECKPOINT");
-                (floor, self.consume(goal)?)
+                let thrice = self.consume(goal)?;
+                self.tidy();
+                (floor, thrice)
             }
             None => {
                 write(&self.file(), events.iter().map(|event| &event.json))?;
@@ -152,7 +162,10 @@ impl Pipeline {
     fn consume(&mut self, goal: Goal) -> Result<f64> {
         let mut projector = (goal == Goal::Inbox).then(|| self.thrice.spawn(&["projector"]));
         let mut recorder = self.thrice.spawn(&["recorder"]);
-        wait_until("the recorder", || recorder.log().contains("reading partitions=[0"));
+        while !recorder.log().contains("reading partitions=[0") {
+            ensure!(!recorder.has_ended(), "{}", recorder.log());
+            std::thread::sleep(Duration::from_millis(1));
+        }
         let taken = seconds(|| {
             self.wait_for(RECORDED, self.published)?;
             projector.iter().try_for_each(|_| self.wait_for(UNPROJECTED, 0))
@@ -170,10 +183,14 @@ impl Pipeline {
         block_on(async {
             let mut connection =
                 PgConnection::connect(self.thrice.setting("DB").unwrap_or_default()).await?;
-            while sqlx::query_scalar::<_, i64>(sql).fetch_one(&mut connection).await? != wanted {
-                std::thread::sleep(POLL);
+            loop {
+                let asked = Instant::now();
+                if sqlx::query_scalar::<_, i64>(sql).fetch_one(&mut connection).await? == wanted {
+                    return Ok(());
+                }
+                // Among many scopes, asking would take a core from what is timed.
+                std::thread::sleep(POLL.max(10 * asked.elapsed()));
             }
-            Ok(())
         })
     }
 

@@ -53,7 +53,7 @@ impl Trial {
                 }
             }
             self.rates(&format!("20 scopes, to the {goal:?}"), &runs);
-            self.figure("20 scopes: peak memory", "MiB", peaks);
+            self.figure(&format!("20 scopes, to the {goal:?}: peak memory"), "MiB", peaks);
         }
         Ok(())
     }

@@ -26,7 +26,7 @@ pub const REQUEST_WAIT: Duration = Duration::from_secs(30);
 
 fn server(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| {
-        panic!("{variable} is not set; run `cargo xtask test`, which starts the servers")
+        panic!("{variable} is not set; go through `cargo xtask test` or `bench`, which start the servers")
     })
 }
 

@@ -1,4 +1,5 @@
 -- Keys are compared byte by byte (COLLATE "C"), so that lists come in the order SQLite gives.
+-- A fillfactor leaves room for a row's next version in its page, so that an update touches no index.
 
 -- Written by the recorder -----------------------------------------------------------------
 
@@ -8,7 +9,7 @@ CREATE TABLE heads (
     position      bigint NOT NULL,
     hash          bytea NOT NULL,
     rules_version bigint NOT NULL
-);
+) WITH (fillfactor = 40);
 
 CREATE TABLE ledger (
     scope         text COLLATE "C" NOT NULL,
@@ -138,14 +139,14 @@ CREATE TABLE projected (
     scope     text COLLATE "C" PRIMARY KEY,
     position  bigint NOT NULL,
     announced bigint NOT NULL -- the outbox has every change up to here, so a rebuild adds none
-);
+) WITH (fillfactor = 40);
 
-CREATE TABLE counters (
-    scope text COLLATE "C" NOT NULL,
-    name  text COLLATE "C" NOT NULL,
-    value bigint NOT NULL,
-    PRIMARY KEY (scope, name)
-);
+-- In one row, since a batch changes most of them.
+CREATE TABLE scope_totals (
+    scope    text COLLATE "C" PRIMARY KEY,
+    counters text NOT NULL -- a JSON object of numbers
+) WITH (fillfactor = 45);
+CREATE VIEW counters AS SELECT scope, c.key AS name, c.value::bigint FROM scope_totals t, json_each_text(t.counters::json) c;
 
 CREATE TABLE day_totals (
     scope       text COLLATE "C" NOT NULL,
@@ -155,7 +156,7 @@ CREATE TABLE day_totals (
     recurred    bigint NOT NULL,
     avoided     bigint NOT NULL,
     PRIMARY KEY (scope, day)
-);
+) WITH (fillfactor = 45);
 
 CREATE TABLE revision_totals (
     scope    text COLLATE "C" NOT NULL,
@@ -173,7 +174,7 @@ CREATE TABLE revision_totals (
     withheld_tasks bigint NOT NULL,
     withheld_hit   bigint NOT NULL,
     PRIMARY KEY (scope, lesson, revision)
-);
+) WITH (fillfactor = 75);
 CREATE INDEX revisions_by_hits ON revision_totals (scope, (recurred + missed)) WHERE recurred + missed >= 3;
 
 -- The tasks that a revision's holdout has counted.
@@ -209,7 +210,7 @@ CREATE TABLE pattern_slices (
     occurrences bigint NOT NULL,
     wasted_ms   bigint NOT NULL,
     PRIMARY KEY (scope, pattern, dimension, value)
-);
+) WITH (fillfactor = 85);
 
 CREATE TABLE pattern_runs (
     scope    text COLLATE "C" NOT NULL,
@@ -238,8 +239,10 @@ CREATE TABLE tallies (
     scope   text COLLATE "C" NOT NULL,
     subject text COLLATE "C" NOT NULL,
     tally   text NOT NULL,
+    struck  bigint NOT NULL, -- a lesson's, with strikes that an avoided failure would clear
     PRIMARY KEY (scope, subject)
-);
+) WITH (fillfactor = 85);
+CREATE INDEX tallies_struck ON tallies (scope, subject) WHERE struck = 1;
 
 CREATE TABLE conversation_strikes (
     scope        text COLLATE "C" NOT NULL,
@@ -259,7 +262,7 @@ CREATE TABLE items (
     opened_position bigint NOT NULL,
     item            text NOT NULL,
     PRIMARY KEY (id, scope)
-);
+) WITH (fillfactor = 85);
 CREATE INDEX items_by_state ON items (scope, state, kind);
 
 -- What the world is told: each change of an item's state, and each reject. Rows stay, as the feed.
@@ -409,12 +412,12 @@ FROM items i;
 
 CREATE VIEW coverage AS
 SELECT h.scope,
-       coalesce(max(CASE c.name WHEN 'outcomes' THEN c.value END), 0) AS outcomes,
-       coalesce(max(CASE c.name WHEN 'unverified' THEN c.value END), 0) AS unverified,
-       coalesce(max(CASE c.name WHEN 'unresolved_evidence' THEN c.value END), 0) AS unresolved_evidence,
-       coalesce(max(CASE c.name WHEN 'unresolved_handoff' THEN c.value END), 0) AS unresolved_handoff,
-       coalesce(max(CASE c.name WHEN 'unresolved_citation' THEN c.value END), 0) AS unresolved_citation,
-       coalesce(max(CASE c.name WHEN 'unlinked_citations' THEN c.value END), 0) AS unlinked_citations,
+       coalesce((t.counters::json ->> 'outcomes')::bigint, 0) AS outcomes,
+       coalesce((t.counters::json ->> 'unverified')::bigint, 0) AS unverified,
+       coalesce((t.counters::json ->> 'unresolved_evidence')::bigint, 0) AS unresolved_evidence,
+       coalesce((t.counters::json ->> 'unresolved_handoff')::bigint, 0) AS unresolved_handoff,
+       coalesce((t.counters::json ->> 'unresolved_citation')::bigint, 0) AS unresolved_citation,
+       coalesce((t.counters::json ->> 'unlinked_citations')::bigint, 0) AS unlinked_citations,
        (SELECT count(*) FROM rejects r WHERE r.scope = h.scope AND r.settled = 0) AS rejects,
        h.position - coalesce((SELECT position FROM projected p WHERE p.scope = h.scope), 0) AS unprojected
-FROM heads h LEFT JOIN counters c ON c.scope = h.scope GROUP BY h.scope, h.position;
+FROM heads h LEFT JOIN scope_totals t ON t.scope = h.scope;

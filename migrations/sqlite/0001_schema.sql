@@ -149,12 +149,12 @@ CREATE TABLE projected (
     announced INTEGER NOT NULL -- the outbox has every change up to here, so a rebuild adds none
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE counters (
-    scope TEXT NOT NULL,
-    name  TEXT NOT NULL,
-    value INTEGER NOT NULL,
-    PRIMARY KEY (scope, name)
+-- In one row, since a batch changes most of them.
+CREATE TABLE scope_totals (
+    scope    TEXT PRIMARY KEY,
+    counters TEXT NOT NULL -- a JSON object of numbers
 ) STRICT, WITHOUT ROWID;
+CREATE VIEW counters AS SELECT scope, c.key AS name, c.value FROM scope_totals t, json_each(t.counters) c;
 
 CREATE TABLE day_totals (
     scope       TEXT NOT NULL,
@@ -247,8 +247,10 @@ CREATE TABLE tallies (
     scope   TEXT NOT NULL,
     subject TEXT NOT NULL,
     tally   TEXT NOT NULL,
+    struck  INTEGER NOT NULL, -- a lesson's, with strikes that an avoided failure would clear
     PRIMARY KEY (scope, subject)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX tallies_struck ON tallies (scope, subject) WHERE struck = 1;
 
 CREATE TABLE conversation_strikes (
     scope        TEXT NOT NULL,
@@ -411,12 +413,12 @@ FROM items i;
 
 CREATE VIEW coverage AS
 SELECT h.scope,
-       coalesce(max(CASE c.name WHEN 'outcomes' THEN c.value END), 0) AS outcomes,
-       coalesce(max(CASE c.name WHEN 'unverified' THEN c.value END), 0) AS unverified,
-       coalesce(max(CASE c.name WHEN 'unresolved_evidence' THEN c.value END), 0) AS unresolved_evidence,
-       coalesce(max(CASE c.name WHEN 'unresolved_handoff' THEN c.value END), 0) AS unresolved_handoff,
-       coalesce(max(CASE c.name WHEN 'unresolved_citation' THEN c.value END), 0) AS unresolved_citation,
-       coalesce(max(CASE c.name WHEN 'unlinked_citations' THEN c.value END), 0) AS unlinked_citations,
+       coalesce(t.counters ->> 'outcomes', 0) AS outcomes,
+       coalesce(t.counters ->> 'unverified', 0) AS unverified,
+       coalesce(t.counters ->> 'unresolved_evidence', 0) AS unresolved_evidence,
+       coalesce(t.counters ->> 'unresolved_handoff', 0) AS unresolved_handoff,
+       coalesce(t.counters ->> 'unresolved_citation', 0) AS unresolved_citation,
+       coalesce(t.counters ->> 'unlinked_citations', 0) AS unlinked_citations,
        (SELECT count(*) FROM rejects r WHERE r.scope = h.scope AND r.settled = 0) AS rejects,
        h.position - coalesce((SELECT position FROM projected p WHERE p.scope = h.scope), 0) AS unprojected
-FROM heads h LEFT JOIN counters c ON c.scope = h.scope GROUP BY h.scope, h.position;
+FROM heads h LEFT JOIN scope_totals t ON t.scope = h.scope;

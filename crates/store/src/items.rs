@@ -6,30 +6,54 @@ use thrice_rules::review::{Item, ItemKind, ItemState, Tally};
 use crate::{
     Result, Tx,
     tx::given,
-    values::{Json, row},
+    values::{Json, Value, row},
 };
+
+const TALLY: &str = "scope, subject, tally, struck";
 
 pub async fn tallies(
     tx: &mut Tx,
     subjects: &[(&Scope, &Subject)],
 ) -> Result<Vec<(Scope, Subject, Tally)>> {
+    select_tallies(tx, subjects, "WHERE true").await
+}
+
+/// Of these lessons' tallies, the few that have something to clear.
+pub async fn struck_tallies(
+    tx: &mut Tx,
+    subjects: &[(&Scope, &Subject)],
+) -> Result<Vec<(Scope, Subject, Tally)>> {
+    // SQLite would prefer the primary key, whose pages are far more.
+    let index = if matches!(tx, Tx::Sqlite(_)) { "INDEXED BY tallies_struck" } else { "" };
+    select_tallies(tx, subjects, &format!("{index} WHERE t.struck = 1")).await
+}
+
+async fn select_tallies(
+    tx: &mut Tx,
+    subjects: &[(&Scope, &Subject)],
+    filter: &str,
+) -> Result<Vec<(Scope, Subject, Tally)>> {
     let subjects =
         given("scope, subject", subjects.iter().map(|(scope, subject)| row![scope, subject]));
-    let sql = "SELECT t.scope, t.subject, t.tally FROM given g CROSS JOIN tallies t WHERE t.scope = g.scope AND t.subject = g.subject";
-    let rows: Vec<(Scope, Subject, Json<Tally>)> = tx.rows_for(subjects, sql).await?;
+    let sql = format!(
+        "SELECT t.scope, t.subject, t.tally FROM given g CROSS JOIN tallies t {filter} AND t.scope = g.scope AND t.subject = g.subject"
+    );
+    let rows: Vec<(Scope, Subject, Json<Tally>)> = tx.rows_for(subjects, &sql).await?;
     Ok(rows.into_iter().map(|(scope, subject, tally)| (scope, subject, tally.0)).collect())
+}
+
+fn tally_row(&(scope, subject, tally): &(&Scope, &Subject, &Tally)) -> Vec<Value> {
+    row![scope, subject, Json(tally), matches!(subject, Subject::Lesson(_)) && tally.is_struck()]
 }
 
 /// For subjects that have none yet.
 pub async fn add_tallies(tx: &mut Tx, tallies: &[(&Scope, &Subject, &Tally)]) -> Result<()> {
-    let rows = tallies.iter().map(|(scope, subject, tally)| row![scope, subject, Json(tally)]);
-    tx.append("tallies", "scope, subject, tally", rows).await
+    tx.append("tallies", TALLY, tallies.iter().map(tally_row)).await
 }
 
 pub async fn save_tallies(tx: &mut Tx, tallies: &[(&Scope, &Subject, &Tally)]) -> Result<()> {
-    let rows = tallies.iter().map(|(scope, subject, tally)| row![scope, subject, Json(tally)]);
-    let replace = "ON CONFLICT (scope, subject) DO UPDATE SET tally = excluded.tally";
-    tx.insert("tallies", given("scope, subject, tally", rows), replace).await
+    let replace = "ON CONFLICT (scope, subject) DO UPDATE SET tally = excluded.tally, struck = excluded.struck";
+    tx.insert("tallies", given(TALLY, tallies.iter().map(tally_row)), replace).await
 }
 
 /// The round in which each of these conversations last struck its subject.

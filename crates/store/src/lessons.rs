@@ -81,6 +81,9 @@ pub async fn heads(
 
 /// The heads that are not retired and fit one of these keys.
 pub async fn live(tx: &mut Tx, keys: &[(&Scope, &Key)]) -> Result<Vec<(Scope, Key, RevisionRef)>> {
+    // In the index's order.
+    let mut keys = keys.to_vec();
+    keys.sort_by_key(|(_, key)| *key);
     let keys = given("scope, key", keys.iter().map(|(scope, key)| row![scope, key]));
     let sql = "SELECT k.scope, k.key, k.lesson, k.revision FROM given g CROSS JOIN live_keys k
         WHERE k.key = g.key AND k.scope = g.scope";

@@ -10,7 +10,7 @@ use crate::{
 
 /// Everything that the projector derives, and a rebuild drops.
 const PROJECTIONS: [&str; 12] = [
-    "counters",
+    "scope_totals",
     "day_totals",
     "revision_totals",
     "trials",

@@ -45,7 +45,7 @@ impl Postgres {
             "--no-locale",
             "--no-sync",
         ]))?;
-        postgres.configure(&format!("listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = ''\nmax_connections = 300"))?;
+        postgres.configure(&format!("listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = ''\nmax_connections = 300\nshared_buffers = 1GB"))?;
         Ok(postgres)
     }
 

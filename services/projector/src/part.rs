@@ -24,6 +24,8 @@ pub(crate) struct Part {
     pub stored_tallies: HashMap<Subject, Tally>,
     /// The handoffs that were looked up. From then on the totals know better than the database.
     handoffs: HashSet<EventId>,
+    /// The subjects that were looked up to be cleared.
+    cleared: HashSet<Subject>,
 }
 
 /// The stored state that the slice needs, and no earlier one has brought.
@@ -45,6 +47,7 @@ impl Part {
             totals: Totals::default(),
             stored_tallies: HashMap::new(),
             handoffs: HashSet::new(),
+            cleared: HashSet::new(),
         }
     }
 
@@ -97,7 +100,10 @@ impl Part {
     }
 
     pub(crate) fn forgo_what_is_known(&mut self) {
-        let review::Wants { subjects, conversations, .. } = &mut self.wants.review;
+        let review::Wants { subjects, cleared, conversations, .. } = &mut self.wants.review;
+        cleared.retain(|subject| {
+            !self.review.tallies.contains_key(subject) && self.cleared.insert(subject.clone())
+        });
         subjects.retain(|subject| !self.review.tallies.contains_key(subject));
         conversations.retain(|struck| !self.review.conversations.contains_key(struck));
     }

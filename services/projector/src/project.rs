@@ -83,9 +83,12 @@ async fn look_up(tx: &mut Tx, parts: &mut Parts) -> Result<()> {
         of(parts, &scope).wants.review.subjects.insert(subject);
     }
     parts.values_mut().for_each(Part::forgo_what_is_known);
-    for (scope, subject, tally) in
-        items::tallies(tx, &by_scope(parts, |part| &part.wants.review.subjects)).await?
-    {
+    let mut tallies =
+        items::tallies(tx, &by_scope(parts, |part| &part.wants.review.subjects)).await?;
+    tallies.extend(
+        items::struck_tallies(tx, &by_scope(parts, |part| &part.wants.review.cleared)).await?,
+    );
+    for (scope, subject, tally) in tallies {
         let part = of(parts, &scope);
         part.stored_tallies.insert(subject.clone(), tally.clone());
         part.review.tallies.insert(subject, tally);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use thrice_events::{Digest, Reason, Rejection, Scope, Time};
+use thrice_events::{Digest, Rejection, Scope, Time};
 use thrice_rules::{Findings, Prepared, RULES_VERSION, VerdictKind, chain, judge};
 use thrice_store::{
     ledger::{Entry, NewEntry},
@@ -12,7 +12,7 @@ use thrice_store::{
 };
 use thrice_telemetry::{Stage, Trace};
 
-use crate::{Authority, Content, Message, Receipt, look_up::Book};
+use crate::{Authority, Content, Message, Receipt, conflict, look_up::Book};
 
 /// All that a batch writes.
 #[derive(Default)]
@@ -82,20 +82,13 @@ impl<'a> Admission<'a> {
         let digests = [Some(prepared.sealed.digest()), prepared.sealed.sent_digest()];
         let book = of(&mut self.books, &event.scope);
 
-        let recorded = book.recorded.get(&event.id);
-        if let Some((position, known)) = recorded
-            && digests.iter().any(|digest| digest.is_some() && known.contains(digest))
-        {
-            return Ok(Receipt::Duplicate(*position));
+        if let Some((position, known)) = book.recorded.get(&event.id) {
+            return match conflict(&prepared.sealed, known) {
+                None => Ok(Receipt::Duplicate(*position)),
+                Some(conflict) => authority.check(event_type).and(Err(conflict)),
+            };
         }
         authority.check(event_type)?;
-        if recorded.is_some() {
-            let message = format!(
-                "`id` {} was recorded with other content; give this event an id of its own",
-                event.id
-            );
-            return Err(Rejection::new(Reason::Conflict, message));
-        }
 
         let findings = judge(prepared, &book.facts)?;
         let position = book.head.position.next();

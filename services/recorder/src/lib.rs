@@ -14,5 +14,5 @@ mod resend;
 pub mod verify;
 
 pub use commit::{Writer, record, start_counting};
-pub use message::{Authority, Batch, Content, Message, Receipt, Tally};
+pub use message::{Authority, Batch, Content, Message, Receipt, Tally, conflict};
 pub use resend::resend;

@@ -154,6 +154,18 @@ pub enum Receipt {
     Rejected(Rejection),
 }
 
+/// For an event whose id is recorded, with these digests: nothing if it is a resend.
+pub fn conflict(sealed: &Sealed, recorded: &[Option<Digest>; 2]) -> Option<Rejection> {
+    let digests = [Some(sealed.digest()), sealed.sent_digest()];
+    let is_resend = digests.iter().any(|digest| digest.is_some() && recorded.contains(digest));
+    (!is_resend).then(|| {
+        let id = &sealed.outline().id;
+        let message =
+            format!("`id` {id} was recorded with other content; give this event an id of its own");
+        Rejection::new(Reason::Conflict, message)
+    })
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Tally {
     pub recorded: u64,

@@ -56,7 +56,7 @@ impl Review {
 
     fn count(&mut self, cause: Cause<'_>, outcome: &OutcomeFindings) {
         for subject in strikes::cleared(outcome) {
-            self.tally(&subject).clear_strikes();
+            self.tallies.get_mut(&subject).into_iter().for_each(Tally::clear_strikes);
         }
         for (subject, failure) in strikes::strikes(outcome) {
             let tally = self.tallies.entry(subject.clone()).or_default();

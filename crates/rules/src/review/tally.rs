@@ -43,6 +43,11 @@ impl Tally {
         STRIKES_TO_OPEN.saturating_mul(BACK_OFF.saturating_pow(self.rejections))
     }
 
+    /// Otherwise, to clear its strikes changes nothing.
+    pub fn is_struck(&self) -> bool {
+        self.strikes > 0 || self.pending.is_some()
+    }
+
     /// Late news is no regression.
     pub(super) fn takes_strike(&self, at: Option<Time>) -> bool {
         let not_before = self.published_at.max(self.decided_at);
@@ -51,8 +56,7 @@ impl Tally {
     }
 
     pub(super) fn clear_strikes(&mut self) {
-        // A round without a strike can go on, and the tally need not be written again.
-        self.round += i64::from(self.strikes > 0 || self.pending.is_some());
+        self.round += i64::from(self.is_struck());
         self.strikes = 0;
         self.evidence.clear();
     }

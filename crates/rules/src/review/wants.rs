@@ -10,6 +10,8 @@ use crate::Findings;
 #[derive(Default)]
 pub struct Wants {
     pub subjects: HashSet<Subject>,
+    /// These are wanted only if they are struck.
+    pub cleared: HashSet<Subject>,
     pub conversations: HashSet<(Subject, String)>,
     /// Items that are decided on. Their subjects are wanted too.
     pub items: HashSet<String>,
@@ -27,7 +29,7 @@ impl Wants {
                     }
                     self.subjects.insert(subject);
                 }
-                self.subjects.extend(strikes::cleared(outcome));
+                self.cleared.extend(strikes::cleared(outcome));
             }
             Findings::Proposal(_) => self.subjects.extend([Subject::Proposal(id.clone())]),
             Findings::Decision(decision) => self.items.extend([decision.item.clone()]),

@@ -1,6 +1,6 @@
 //! Adds a batch to the running totals.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use thrice_events::{Scope, ShortId};
 use thrice_rules::totals::{Impact, Totals};
@@ -9,7 +9,7 @@ use super::{DAY, PATTERN, REVISION};
 use crate::{
     Result, Tx,
     tx::given,
-    values::{Value, row},
+    values::{Json, Value, row},
 };
 
 const SLICE: &str = "scope, dimension, pattern, value, runs, occurrences, wasted_ms";
@@ -18,7 +18,8 @@ type Batches<'a> = &'a [(&'a Scope, &'a Totals)];
 
 /// The scopes' cursors must be claimed.
 pub async fn add(tx: &mut Tx, batches: &[(&Scope, &Totals)]) -> Result<()> {
-    add_sums(tx, batches).await?;
+    add_counters(tx, batches).await?;
+    add_days(tx, batches).await?;
     add_revisions(tx, batches).await?;
     add_patterns(tx, batches).await?;
     add_attempts(tx, batches).await?;
@@ -41,16 +42,24 @@ fn adding(key: &str, counts: &str) -> String {
     format!("ON CONFLICT ({key}) DO UPDATE SET {}", sums.join(", "))
 }
 
-async fn add_sums(tx: &mut Tx, batches: Batches<'_>) -> Result<()> {
-    let counters = each(batches, |totals| &totals.counters)
-        .map(|(scope, (name, value))| row![scope, name, value]);
-    tx.insert(
-        "counters AS t",
-        given("scope, name, value", counters),
-        &adding("scope, name", "value"),
-    )
-    .await?;
+async fn add_counters(tx: &mut Tx, batches: Batches<'_>) -> Result<()> {
+    let counting = || batches.iter().filter(|(_, totals)| !totals.counters.is_empty());
+    let mut sums: BTreeMap<&Scope, _> =
+        counting().map(|(scope, totals)| (*scope, totals.counters.clone())).collect();
+    let sql =
+        "SELECT t.scope, t.counters FROM given g CROSS JOIN scope_totals t WHERE t.scope = g.scope";
+    let stored: Vec<(Scope, Json<BTreeMap<String, i64>>)> =
+        tx.rows_for(given("scope", counting().map(|(scope, _)| row![scope])), sql).await?;
+    for (scope, Json(counters)) in stored {
+        let sum = sums.get_mut(&scope).expect("the scope is one of the batch's");
+        counters.into_iter().for_each(|(name, value)| *sum.entry(name).or_default() += value);
+    }
+    let rows = sums.iter().map(|(scope, counters)| row![scope, Json(counters)]);
+    let replace = "ON CONFLICT (scope) DO UPDATE SET counters = excluded.counters";
+    tx.insert("scope_totals", given("scope, counters", rows), replace).await
+}
 
+async fn add_days(tx: &mut Tx, batches: Batches<'_>) -> Result<()> {
     let days = each(batches, |totals| &totals.days).map(|(scope, (day, new))| {
         row![scope, day, new.runs, new.failed_runs, new.recurred, new.avoided]
     });

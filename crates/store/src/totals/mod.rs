@@ -14,7 +14,7 @@ use thrice_rules::{
 use crate::{
     Result, Tx,
     tx::given,
-    values::{row, struct_row},
+    values::{Json, row, struct_row},
 };
 
 struct_row!(DayTotals { runs, failed_runs, recurred, avoided });
@@ -62,8 +62,8 @@ pub async fn counted(
 }
 
 pub async fn counters(tx: &mut Tx, scope: &Scope) -> Result<BTreeMap<String, i64>> {
-    let rows = tx.rows("SELECT name, value FROM counters WHERE scope = $1", row![scope]).await?;
-    Ok(rows.into_iter().collect())
+    let rows = tx.rows("SELECT counters FROM scope_totals WHERE scope = $1", row![scope]).await?;
+    Ok(rows.into_iter().flat_map(|Json(counters): Json<BTreeMap<String, i64>>| counters).collect())
 }
 
 pub async fn days(tx: &mut Tx, scope: &Scope) -> Result<BTreeMap<String, DayTotals>> {

@@ -177,3 +177,15 @@ fn explain_shows_the_pattern_that_a_run_gets_and_the_lessons_that_fit() {
         "tox: AssertionError"
     );
 }
+
+#[test]
+fn a_dry_run_tells_a_conflict_from_a_resend() {
+    let thrice = Thrice::default();
+    let event = |id: &str, summary: &str| json!({"type": "outcome", "id": id, "summary": summary});
+    thrice.import(&[event("a", "one")]);
+    let events = [event("a", "one"), event("a", "two"), event("b", "one"), event("b", "two")];
+    let plan = thrice.run(&["import", &thrice.write(&events), "--dry-run", "--json"]).json();
+    for summary in [plan, thrice.import(&events)] {
+        assert_eq!([&summary["recorded"], &summary["duplicate"], &summary["rejected"]], [1, 1, 2]);
+    }
+}

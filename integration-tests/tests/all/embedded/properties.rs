@@ -42,7 +42,7 @@ fn play(events: &[&Value], rng: &mut Rng, batch: usize, projected: i64) -> Thric
 
 /// Every row that the ledger's order decides.
 fn tables(thrice: &Thrice) -> Vec<(&'static str, Vec<String>)> {
-    let names = "heads projected counters day_totals revision_totals trials pattern_totals pattern_slices pattern_runs failed_attempts handoff_links tallies conversation_strikes items outbox";
+    let names = "heads projected scope_totals day_totals revision_totals trials pattern_totals pattern_slices pattern_runs failed_attempts handoff_links tallies conversation_strikes items outbox";
     let rows = |name| {
         let columns =
             if name == "outbox" { "channel, scope, version, key, payload, due" } else { "*" };
@@ -79,7 +79,7 @@ proptest! {
         }
         let disturbed = play(&noisy, &mut rng, batch, projected);
         prop_assert_eq!(&tables(&disturbed), &wanted);
-        disturbed.sql("UPDATE counters SET value = 0; DELETE FROM items");
+        disturbed.sql("UPDATE scope_totals SET counters = '{}'; DELETE FROM items");
         disturbed.text(&["ledger", "rebuild"]);
         prop_assert_eq!(&tables(&disturbed), &wanted);
     }

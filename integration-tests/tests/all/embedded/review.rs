@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 use thrice_integration_tests::{
     Thrice,
-    workload::{failing, lesson, missing, three_failing},
+    workload::{failing, lesson, missing, shell, three_failing},
 };
 
 fn with_an_item() -> (Thrice, String) {
@@ -170,4 +170,38 @@ fn the_demo_tells_its_story_and_touches_nothing() {
     );
     thrice.run(&["demo", "--db", "thrice-demo.db"]).assert_refused(1, "never touches");
     assert!(fs::read(thrice.path("thrice-demo.db")).unwrap() == before);
+}
+
+#[test]
+fn a_conversation_strikes_again_once_the_failure_was_avoided() {
+    let thrice = Thrice::default();
+    thrice.import(&[
+        json!({"type": "lesson", "id": "l", "lesson": lesson("yaml", 1)}),
+        json!({"type": "handoff", "id": "h", "lessons": ["yaml@1"]}),
+    ]);
+    // A conversation that fails, or none for a run that passes; then the strikes of the pending item.
+    let runs = [
+        (Some("a"), None),
+        (None, None),
+        (None, None),
+        (Some("a"), None),
+        (Some("b"), None),
+        (Some("c"), Some(3)),
+        (Some("c"), Some(3)),
+        (None, Some(3)),
+        (Some("c"), Some(4)),
+        (Some("c"), Some(4)),
+        (None, Some(4)),
+        (Some("c"), Some(5)),
+    ];
+    for (number, (conversation, strikes)) in runs.into_iter().enumerate() {
+        let mut run = failing(&format!("run-{number}"), "yaml");
+        (run["handoff"], run["conversation"]) = ("h".into(), conversation.into());
+        if conversation.is_none() {
+            (run["status"], run["steps"]) = ("succeeded".into(), json!([shell("pytest", None)]));
+        }
+        thrice.import(&[run]);
+        let found = thrice.sql("SELECT strikes FROM review_items").pop();
+        assert_eq!(found.and_then(|row| row[0].as_i64()), strikes, "after run {number}");
+    }
 }

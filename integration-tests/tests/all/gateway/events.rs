@@ -8,7 +8,12 @@ use flate2::{Compression, write::GzEncoder};
 use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::json;
-use thrice_integration_tests::{Fleet, Site, Thrice, site::answer, wait_until, workload::{failing, lesson}};
+use thrice_integration_tests::{
+    Fleet, Site, Thrice,
+    site::answer,
+    wait_until,
+    workload::{failing, lesson},
+};
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
@@ -166,7 +171,7 @@ fn every_acknowledged_event_survives_a_kill() {
 fn a_writer_forgets_the_lessons_of_a_database_that_was_put_back() {
     let site = Site::start(&Thrice::default(), &["gateway"]);
     let token = site.token("agent", &[]);
-    let verdicts_with_lesson_about = |module: &str| {
+    let match_with_lesson_about = |module: &str| {
         let mut lesson = lesson(module, 1);
         lesson["id"] = "install".into();
         site.import(&[json!({"type": "lesson", "id": "l", "lesson": lesson})]);
@@ -174,13 +179,13 @@ fn a_writer_forgets_the_lessons_of_a_database_that_was_put_back() {
         outcome["handoff"] = "h".into();
         let handoff = json!({"type": "handoff", "id": "h", "lessons": ["install@1"]});
         assert_eq!(site.post("/v1/events", &token, &json!([handoff, outcome])).1["recorded"], 2);
-        site.entries()[2]["findings"]["verdicts"].as_array().unwrap().len()
+        json!(site.sql("SELECT match_result FROM failures"))
     };
-    assert_eq!(verdicts_with_lesson_about("yaml"), 2, "selected and recurred");
+    assert_eq!(match_with_lesson_about("yaml"), json!([["matched"]]));
 
     site.sql("DROP TRIGGER ledger_no_delete");
     for table in ["ledger", "heads", "projected", "revisions", "live_keys", "live_words"] {
         site.sql(&format!("DELETE FROM {table}"));
     }
-    assert_eq!(verdicts_with_lesson_about("toml"), 1, "only selected");
+    assert_eq!(match_with_lesson_about("toml"), json!([["unmatched"]]));
 }

@@ -154,5 +154,5 @@ fn an_id_takes_only_the_unreadable_rejects_that_name_it() {
     let erased = thrice.ask(&["ledger", "erase", "run-1", long_id, "--yes"]);
     assert_eq!(erased, json!({"erased": 0, "rejects": 2}));
     let left = thrice.sql("SELECT body FROM rejects WHERE settled = 0 ORDER BY id");
-    assert_eq!(json!(left), json!([[r#""lost run-17""#], [r#""rerun-1""#], [r#""run-1-b""#]]));
+    assert_eq!(json!(left), json!([["lost run-17"], ["rerun-1"], ["run-1-b"]]));
 }

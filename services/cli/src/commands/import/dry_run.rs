@@ -1,13 +1,13 @@
 //! `thrice import --dry-run`: reads everything, and writes nothing.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use thrice_desk::Desk;
 use thrice_events::{Body, EventId, OutcomeStatus};
-use thrice_recorder::{Content, Tally};
+use thrice_recorder::{Content, Tally, conflict};
 use thrice_rules::{Facts, Findings, judge};
 use thrice_store::ledger;
 use tokio::sync::mpsc;
@@ -35,7 +35,7 @@ pub async fn survey(
     bar: &ProgressBar,
 ) -> Result<Sent> {
     let (mut tally, mut first, mut seen, mut facts) =
-        (Tally::default(), Vec::new(), HashSet::new(), Facts::default());
+        (Tally::default(), Vec::new(), HashMap::new(), Facts::default());
     while let Some(parcel) = parcels.recv().await {
         let messages = match desk {
             Some(desk) => {
@@ -48,10 +48,9 @@ pub async fn survey(
                     .map(|event| (&event.scope, &event.id))
                     .collect();
                 seen.extend(
-                    ledger::known(&mut desk.store().read().await?, &ids)
-                        .await?
-                        .into_iter()
-                        .map(|known| (known.scope, known.id)),
+                    ledger::known(&mut desk.store().read().await?, &ids).await?.into_iter().map(
+                        |known| ((known.scope, known.id), [Some(known.digest), known.sent_digest]),
+                    ),
                 );
                 squared.messages
             }
@@ -69,10 +68,18 @@ pub async fn survey(
                 }
             };
             let event = prepared.outline();
-            if !seen.insert((event.scope.clone(), event.id.clone())) {
-                tally.duplicate += 1;
+            let (sealed, name) = (&prepared.sealed, (event.scope.clone(), event.id.clone()));
+            if let Some(known) = seen.get(&name) {
+                match conflict(sealed, known) {
+                    None => tally.duplicate += 1,
+                    Some(conflict) => {
+                        tally.rejected += 1;
+                        bar.suspend(|| tell_reject(&message.origin, &conflict, tally.rejected));
+                    }
+                }
                 continue;
             }
+            seen.insert(name, [Some(sealed.digest()), sealed.sent_digest()]);
             tally.recorded += 1;
             if first.len() == PREVIEWS_MAX {
                 continue;

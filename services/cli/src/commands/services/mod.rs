@@ -88,15 +88,21 @@ pub async fn serve(
     }
     let desk = Desk::new(store, publisher);
     // Logs that are kept as JSON go to a collector, where no credential belongs.
-    if context.settings.log_format == LogFormat::Json && !context.settings.json {
-        start_gateway(&mut process, listener, desk, &door, context);
-        return process.finish().await;
-    }
-    let link = pages.join(&format!(
-        "/sign-in?code={}",
-        desk.create_link(&format!("{}@serve", user.name())).await?
-    ))?;
+    let shows_link = context.settings.log_format != LogFormat::Json || context.settings.json;
+    let code = if shows_link {
+        Some(desk.create_link(&format!("{}@serve", user.name())).await?)
+    } else {
+        None
+    };
     start_gateway(&mut process, listener, desk, &door, context);
+    if let Some(code) = code {
+        show_link(&pages, &code, context)?;
+    }
+    process.finish().await
+}
+
+fn show_link(pages: &Url, code: &str, context: &Context) -> Result<()> {
+    let link = pages.join(&format!("/sign-in?code={code}"))?;
     if context.settings.json {
         say!("{}", serde_json::json!({ "url": pages.as_str(), "sign_in": link.as_str() }));
     } else {
@@ -105,7 +111,7 @@ pub async fn serve(
             safe(&context.settings.db.to_string())
         );
     }
-    process.finish().await
+    Ok(())
 }
 
 fn start_recorder(process: &mut Process, store: Store, kafka: Kafka, decoder: Decoder) {
