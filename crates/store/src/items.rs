@@ -15,7 +15,8 @@ pub async fn tallies(
     tx: &mut Tx,
     subjects: &[(&Scope, &Subject)],
 ) -> Result<Vec<(Scope, Subject, Tally)>> {
-    select_tallies(tx, subjects, "WHERE true").await
+    let sql = "SELECT t.scope, t.subject, t.tally FROM given g CROSS JOIN tallies t WHERE t.scope = g.scope AND t.subject = g.subject";
+    select_tallies(tx, subjects, sql).await
 }
 
 /// Of these lessons' tallies, the few that have something to clear.
@@ -23,22 +24,29 @@ pub async fn struck_tallies(
     tx: &mut Tx,
     subjects: &[(&Scope, &Subject)],
 ) -> Result<Vec<(Scope, Subject, Tally)>> {
-    // SQLite would prefer the primary key, whose pages are far more.
-    let index = if matches!(tx, Tx::Sqlite(_)) { "INDEXED BY tallies_struck" } else { "" };
-    select_tallies(tx, subjects, &format!("{index} WHERE t.struck = 1")).await
+    let sql = match tx {
+        // It would prefer the primary key, whose pages are far more.
+        Tx::Sqlite(_) => {
+            "SELECT t.scope, t.subject, t.tally FROM given g CROSS JOIN tallies t INDEXED BY tallies_struck
+             WHERE t.struck = 1 AND t.scope = g.scope AND t.subject = g.subject"
+        }
+        // While its statistics say that none is struck, it would read all of `given` for each that is.
+        Tx::Postgres(_) => {
+            "SELECT t.* FROM given g CROSS JOIN LATERAL
+             (SELECT scope, subject, tally FROM tallies WHERE struck = 1 AND scope = g.scope AND subject = g.subject LIMIT 1) t"
+        }
+    };
+    select_tallies(tx, subjects, sql).await
 }
 
 async fn select_tallies(
     tx: &mut Tx,
     subjects: &[(&Scope, &Subject)],
-    filter: &str,
+    sql: &str,
 ) -> Result<Vec<(Scope, Subject, Tally)>> {
     let subjects =
         given("scope, subject", subjects.iter().map(|(scope, subject)| row![scope, subject]));
-    let sql = format!(
-        "SELECT t.scope, t.subject, t.tally FROM given g CROSS JOIN tallies t {filter} AND t.scope = g.scope AND t.subject = g.subject"
-    );
-    let rows: Vec<(Scope, Subject, Json<Tally>)> = tx.rows_for(subjects, &sql).await?;
+    let rows: Vec<(Scope, Subject, Json<Tally>)> = tx.rows_for(subjects, sql).await?;
     Ok(rows.into_iter().map(|(scope, subject, tally)| (scope, subject, tally.0)).collect())
 }
 
