@@ -144,6 +144,16 @@ impl Store {
         Ok(bool::then_some(taken, Turn { _holder: Some(tx) }))
     }
 
+    /// Frees the scopes of any writer that stopped in the middle of a statement. Its batch is rolled back.
+    pub async fn end_frozen_writers(&self) -> Result<()> {
+        match &self.0 {
+            Pool::Sqlite(_) => Ok(()),
+            Pool::Postgres(_) => {
+                self.read().await?.run(postgres::END_FROZEN_WRITERS, values::row![]).await
+            }
+        }
+    }
+
     /// Leaves no byte of a deleted row in a SQLite file or its log. PostgreSQL reuses the space in its own time.
     pub async fn scrub(&self) -> Result<()> {
         match &self.0 {

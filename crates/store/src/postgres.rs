@@ -31,6 +31,13 @@ pub(crate) const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 pub(crate) const TAKE_TURN: &str =
     "SELECT pg_try_advisory_xact_lock(hashtext(current_schema()), hashtext($1))::int::bigint";
 
+/// No timeout covers a writer that froze in the middle of a statement, such as a COPY.
+pub(crate) const END_FROZEN_WRITERS: &str =
+    "SELECT pg_terminate_backend(pid)::int::bigint FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = 'thrice'
+      AND backend_xid IS NOT NULL AND state = 'active' AND wait_event_type = 'Client'
+      AND query_start < now() - interval '30 seconds'";
+
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
 /// A connection that has just answered is not tested again.
 const TRUSTED_IDLE: Duration = Duration::from_millis(20);

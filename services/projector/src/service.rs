@@ -82,6 +82,7 @@ async fn watch_lag(store: Store, has_topics: bool, service: Service) -> Result<(
     while !service.is_stopping() {
         // The projector itself reports a database that is away.
         look().await.ok();
+        store.end_frozen_writers().await.ok();
         service.pause(LOOK_EVERY).await;
     }
     Ok(())

@@ -5,6 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use nix::sys::signal::Signal;
 use rdkafka::admin::{AdminOptions, NewPartitions};
+use sqlx::{Connection, PgConnection};
 use thrice_integration_tests::{
     CommitLoser, Fleet, Running, Thrice, block_on, wait_until,
     workload::{failing, stream},
@@ -175,4 +176,25 @@ fn a_recorder_whose_cursor_was_moved_commits_nothing() {
     let embedded = Thrice::default();
     embedded.import(&events);
     assert!(fleet.state() == embedded.state());
+}
+
+#[test]
+fn a_writer_that_froze_in_a_copy_loses_its_locks() {
+    let fleet = Fleet::new(1);
+    let _services = fleet.services();
+    fleet.import(&[failing("before", "yaml")]);
+    fleet.settle();
+    block_on(async {
+        let mut frozen = PgConnection::connect(&fleet.database.url).await.unwrap();
+        let lock = "SET application_name = 'thrice'; BEGIN; SELECT FROM heads FOR UPDATE;
+            SET LOCAL idle_in_transaction_session_timeout = '1s'";
+        sqlx::raw_sql(lock).execute(&mut frozen).await.unwrap();
+        let _copy = frozen.copy_in_raw("COPY decided_items FROM STDIN").await.unwrap();
+        let go_on = || {
+            fleet.import(&[failing("after", "yaml")]);
+            fleet.settle();
+        };
+        std::thread::scope(|threads| threads.spawn(go_on).join().unwrap());
+    });
+    assert_eq!(fleet.number("SELECT count(*) FROM runs"), 2);
 }
