@@ -15,6 +15,7 @@ use serde::Serialize;
 use crate::{
     Event, Rejection, Scope, json,
     limits::{EVENT_BYTES_MAX, NESTING_MAX},
+    positional,
     wire::Wire,
 };
 
@@ -26,10 +27,6 @@ pub static ITEM: LazyLock<Format> =
     LazyLock::new(|| Format::new(include_str!("../schemas/item.v1.avsc")));
 pub static REJECT: LazyLock<Format> =
     LazyLock::new(|| Format::new(include_str!("../schemas/reject.v1.avsc")));
-
-static EVENT_READER: LazyLock<GenericDatumReader<'static>> = LazyLock::new(|| {
-    GenericDatumReader::builder(&EVENT.schema).build().expect("the schema is self-contained")
-});
 
 /// What [`EVENT`] would write for the event in this JSON, without building a tree of values.
 pub fn encode_event(json: &str) -> Result<Vec<u8>, Rejection> {
@@ -134,11 +131,10 @@ impl WriterSchema {
             return Err(Rejection::oversized());
         }
         let Some(writer) = &self.0 else {
-            let mut rest = datum;
-            return match EVENT_READER.read_deser::<Wire>(&mut rest) {
-                Ok(wire) if rest.is_empty() => wire.into_event(default_scope),
+            return match positional::read(datum) {
+                Some(wire) => wire.into_event(default_scope),
                 // The slow path tells broken bytes from a bad field, and names the field.
-                _ => decode_resolved(&EVENT.schema, datum, default_scope),
+                None => decode_resolved(&EVENT.schema, datum, default_scope),
             };
         };
         decode_resolved(writer, datum, default_scope)

@@ -31,7 +31,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Self::Value, A::Error> {
-        let mut list = Vec::new();
+        let mut list = Vec::with_capacity(elements.size_hint().unwrap_or(0).min(LIST_MAX));
         while let Some(element) = elements.next_element()? {
             if list.len() <= LIST_MAX {
                 list.push(element);

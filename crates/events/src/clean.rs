@@ -39,15 +39,26 @@ pub fn clean_keeping(text: &str, bytes_max: usize, key_lines: KeyLines) -> Cow<'
     }
 }
 
-/// Strips escapes. A carriage return ends a line; other control characters become spaces.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unwanted = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+/// Whether any string in this compact JSON may hold a control character or a secret.
+pub(crate) fn is_suspect(json: &str) -> bool {
+    // `\n`, `\t`, `\"` and `\\` are the other escapes, and stand for what is kept.
+    let escapes_a_control = memchr::memchr_iter(b'\\', json.as_bytes())
+        .any(|at| json[at + 1..].starts_with(['b', 'f', 'r', 'u']));
+    escapes_a_control || may_have_controls(json) || secrets::has_hint(json)
+}
+
+fn may_have_controls(text: &str) -> bool {
     // 0xC2 leads the C1 controls in UTF-8.
     let may_be_unwanted = |byte: u8| {
         (byte < b' ' && byte != b'\n' && byte != b'\t') | (byte == 0x7f) | (byte == 0xc2)
     };
-    let suspect = text.bytes().fold(false, |found, byte| found | may_be_unwanted(byte));
-    if !suspect || !text.contains(is_unwanted) {
+    text.bytes().fold(false, |found, byte| found | may_be_unwanted(byte))
+}
+
+/// Strips escapes. A carriage return ends a line; other control characters become spaces.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unwanted = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+    if !may_have_controls(text) || !text.contains(is_unwanted) {
         return Cow::Borrowed(text);
     }
     let stripped = ESCAPE.replace_all(text, "").replace("\r\n", "\n").replace('\r', "\n");

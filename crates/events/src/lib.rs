@@ -14,6 +14,7 @@ mod lesson;
 pub mod limits;
 mod names;
 mod outcome;
+mod positional;
 mod references;
 mod rejection;
 mod seal;

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::OnceLock};
 
 use crate::{
     Body, Digest, Event, KeyLines, Lesson, Outcome, Refused, Rejection,
-    clean::clean_keeping,
+    clean::{clean_keeping, is_suspect},
     json,
     limits::{EVENT_BYTES_MAX, LINE_BYTES_MAX, NAME_BYTES_MAX, TEXT_BYTES_MAX},
     secrets::{MASK, is_secret_name},
@@ -27,7 +27,7 @@ impl Sealed {
         let mut canonical = json::compact(&event);
         let mut digest = Digest::of(&canonical);
         let mut sent_digest = None;
-        let mut cleaner = Cleaner { key_lines, changed: false };
+        let mut cleaner = Cleaner { key_lines, is_suspect: is_suspect(&canonical), changed: false };
         cleaner.event(&mut event);
         if cleaner.changed {
             canonical = json::compact(&event);
@@ -77,10 +77,17 @@ impl Sealed {
     pub fn sent_digest(&self) -> Option<Digest> {
         self.sent_digest
     }
+
+    /// Both. Two events that share one are the same.
+    pub fn digests(&self) -> [Option<Digest>; 2] {
+        [Some(self.digest), self.sent_digest]
+    }
 }
 
 struct Cleaner {
     key_lines: KeyLines,
+    /// Otherwise only a text that is too long needs a look.
+    is_suspect: bool,
     changed: bool,
 }
 
@@ -180,7 +187,9 @@ impl Cleaner {
         key_lines: KeyLines,
     ) {
         for text in texts {
-            if let Cow::Owned(cleaned) = clean_keeping(text, bytes_max, key_lines) {
+            if (self.is_suspect || text.len() > bytes_max)
+                && let Cow::Owned(cleaned) = clean_keeping(text, bytes_max, key_lines)
+            {
                 *text = cleaned;
                 self.changed = true;
             }

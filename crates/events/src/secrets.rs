@@ -59,7 +59,7 @@ fn sources() -> impl Iterator<Item = String> {
 /// Most text has no hint, and a process that sees no other is spared compiling the rules.
 static ANY_HINT: LazyLock<Regex> = LazyLock::new(|| {
     let hints: BTreeSet<&str> = RULES.iter().map(|(hint, _)| *hint).collect();
-    ascii(&format!("(?i){}", Vec::from_iter(hints).join("|")))
+    ascii(&Vec::from_iter(hints).join("|"))
 });
 // Byte-wise ASCII classes keep the search on the fastest engine, whatever the text.
 static ANY_RULE: LazyLock<RegexSet> =
@@ -86,8 +86,14 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     SECRET_NAME.is_match(name.as_bytes())
 }
 
+/// No hint has a character that JSON escapes, so this can be asked of a whole event at once.
+pub(crate) fn has_hint(text: &str) -> bool {
+    // In one letter case the hints are few enough for a vectorised search.
+    ANY_HINT.is_match(&text.as_bytes().to_ascii_lowercase())
+}
+
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
-    if !ANY_HINT.is_match(text.as_bytes()) || !ANY_RULE.is_match(text.as_bytes()) {
+    if !has_hint(text) || !ANY_RULE.is_match(text.as_bytes()) {
         return Cow::Borrowed(text);
     }
     let mut masked = text.as_bytes().to_vec();

@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::Offset};
 
 /// The years 0000 to 9999, which are all that RFC 3339 can write.
 const SECONDS: RangeInclusive<i64> = -62_167_219_200..=253_402_207_200;
@@ -26,7 +26,7 @@ impl Time {
 
     /// The day in UTC, as `2026-03-01`.
     pub fn day(self) -> String {
-        self.0.strftime("%Y-%m-%d").to_string()
+        Offset::UTC.to_datetime(self.0).date().to_string()
     }
 
     fn checked(timestamp: Timestamp) -> Option<Self> {

@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use serde_json::{Value, json};
 use thrice_events::clean::{clean, visible};
 
 use crate::{seal, seeded};
@@ -42,6 +43,8 @@ fn secrets_are_masked() {
         (r#"{"client_secret": "s3cr3t"}"#.into(), r#"{"client_secret": "[REDACTED]"}"#),
     ] {
         assert_eq!(clean(&text, 1000), cleaned);
+        let sealed = seal(&json!({"type": "evidence", "id": "a", "text": text}).to_string());
+        assert!(sealed.unwrap().canonical().contains(&json!(cleaned).to_string()), "{text}");
     }
 }
 
@@ -95,6 +98,17 @@ proptest! {
         prop_assert!(once.len() <= 400);
         prop_assert!(!once.contains(|character: char| character.is_control() && !"\n\t".contains(character)));
         prop_assert_eq!(clean(&once, 400), once.as_str());
+    }
+
+    /// An event is searched whole first, and most are then spared the look at each text.
+    #[test]
+    fn a_text_in_an_event_is_cleaned_as_it_is_alone(
+        parts in prop::collection::vec("TO|ken=|Token=|[\x00-\x20\x7f-\u{a0}]|\x1b\\[0m|[\\\\\"bfru]|hunter2|é", 0..5),
+    ) {
+        let text = parts.concat();
+        let sealed = seal(&json!({"type": "evidence", "id": "a", "text": text}).to_string()).unwrap();
+        let stored: Value = serde_json::from_str(sealed.canonical()).unwrap();
+        prop_assert_eq!(&stored["text"], &*clean(&text, 1000));
     }
 }
 

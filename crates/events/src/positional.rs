@@ -1,0 +1,201 @@
+//! Reads an Avro datum in the event's own schema, which the types mirror field for field.
+//!
+//! The library consults the schema for each of an outcome's hundred-odd fields, and that costs more
+//! than judging the outcome. This goes by the types alone: a union is `["null", T]`, and a symbol is
+//! the variant at its index. Whatever it does not accept goes to the library, which names the fault.
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor},
+    forward_to_deserialize_any,
+};
+
+use crate::wire::Wire;
+
+/// `None` unless `datum` is exactly one event.
+pub(crate) fn read(datum: &[u8]) -> Option<Wire> {
+    let mut rest = Datum(datum);
+    Wire::deserialize(&mut rest).ok().filter(|_| rest.0.is_empty())
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the bytes do not fit the schema")]
+struct Misfit;
+
+impl serde::de::Error for Misfit {
+    fn custom<T>(_: T) -> Self {
+        Self
+    }
+}
+
+type Result<T> = std::result::Result<T, Misfit>;
+
+/// The bytes that are still to be read.
+struct Datum<'de>(&'de [u8]);
+
+impl<'de> Datum<'de> {
+    #[inline]
+    fn byte(&mut self) -> Result<u8> {
+        self.0.split_off_first().copied().ok_or(Misfit)
+    }
+
+    /// Zigzag, seven bits to a byte.
+    #[inline]
+    fn long(&mut self) -> Result<i64> {
+        let mut zigzag = 0_u64;
+        for shift in (0..u64::BITS).step_by(7) {
+            let byte = self.byte()?;
+            zigzag |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
+            }
+        }
+        Err(Misfit)
+    }
+
+    #[inline]
+    fn number<T: TryFrom<i64>>(&mut self) -> Result<T> {
+        self.long()?.try_into().map_err(|_| Misfit)
+    }
+
+    #[inline]
+    fn text(&mut self) -> Result<&'de str> {
+        let length: usize = self.number()?;
+        str::from_utf8(self.0.split_off(..length).ok_or(Misfit)?).map_err(|_| Misfit)
+    }
+
+    /// How many elements the next block of an array or a map has. An empty block is the last.
+    fn block(&mut self) -> Result<usize> {
+        let count = self.long()?;
+        if count < 0 {
+            // The block's size in bytes, for a reader that skips it.
+            self.long()?;
+        }
+        // Each element takes a byte at least.
+        count.unsigned_abs().try_into().ok().filter(|count| *count <= self.0.len()).ok_or(Misfit)
+    }
+}
+
+impl<'de> Deserializer<'de> for &mut Datum<'de> {
+    type Error = Misfit;
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.byte()? {
+            0 => visitor.visit_none(),
+            2 => visitor.visit_some(self),
+            _ => Err(Misfit),
+        }
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_bool(self.byte()?.try_into().map_err(|_| Misfit)?)
+    }
+
+    fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_i64(self.long()?)
+    }
+
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_u32(self.number()?)
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_borrowed_str(self.text()?)
+    }
+
+    #[inline]
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_borrowed_str(self.text()?)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor.visit_enum(self.number::<u32>()?.into_deserializer())
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor.visit_seq(Fields(self))
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_seq(Blocks { left: self.block()?, datum: self })
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_map(Blocks { left: self.block()?, datum: self })
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
+        Err(Misfit)
+    }
+
+    forward_to_deserialize_any! {
+        i8 i16 i32 u8 u16 u64 f32 f64 char bytes byte_buf unit unit_struct newtype_struct tuple
+        tuple_struct identifier ignored_any
+    }
+}
+
+/// A record: as many values as its type asks for.
+struct Fields<'a, 'de>(&'a mut Datum<'de>);
+
+impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
+    type Error = Misfit;
+
+    #[inline]
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
+        seed.deserialize(&mut *self.0).map(Some)
+    }
+}
+
+/// An array or a map.
+struct Blocks<'a, 'de> {
+    datum: &'a mut Datum<'de>,
+    /// Of the current block, and so 0 only at the end.
+    left: usize,
+}
+
+impl<'de> Blocks<'_, 'de> {
+    fn element<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value> {
+        let element = seed.deserialize(&mut *self.datum)?;
+        self.left = if self.left == 1 { self.datum.block()? } else { self.left - 1 };
+        Ok(element)
+    }
+}
+
+impl<'de> SeqAccess<'de> for Blocks<'_, 'de> {
+    type Error = Misfit;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
+        (self.left > 0).then(|| self.element(seed)).transpose()
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.left)
+    }
+}
+
+impl<'de> MapAccess<'de> for Blocks<'_, 'de> {
+    type Error = Misfit;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
+        (self.left > 0).then(|| seed.deserialize(&mut *self.datum)).transpose()
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value> {
+        self.element(seed)
+    }
+}
+
+/// Here, because from outside a fall back to the library looks like success.
+#[cfg(test)]
+mod tests;
