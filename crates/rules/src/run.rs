@@ -11,7 +11,18 @@ use crate::{
     work::Kind,
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Debug,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Derived {
@@ -21,7 +32,18 @@ pub enum Derived {
     Clean,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Debug,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Phenotype {
@@ -50,7 +72,9 @@ impl Run {
 
     pub(crate) fn summary(self) -> Summary {
         let succeeded = self.steps.iter().filter(|step| step.result == StepResult::Succeeded);
-        let succeeded = succeeded.flat_map(|step| [&step.work.name, "\0"]).collect();
+        let names = succeeded.map(|step| step.work.name.as_str());
+        let mut succeeded = String::with_capacity(names.clone().map(|name| name.len() + 1).sum());
+        succeeded.extend(names.flat_map(|name| [name, "\0"]));
         Summary {
             steps: self.steps.len(),
             succeeded,

@@ -119,8 +119,10 @@ impl Totals {
     }
 
     fn count(&mut self, name: &str, amount: i64) {
+        if amount == 0 {
+            return;
+        }
         match self.counters.get_mut(name) {
-            _ if amount == 0 => {}
             Some(counter) => *counter += amount,
             None => self.counters.extend([(name.to_owned(), amount)]),
         }
@@ -146,10 +148,10 @@ impl Totals {
         self.count("unverified", outcome.gaps.unverified);
         self.count("unresolved_evidence", outcome.gaps.unresolved_evidence);
         self.count("unresolved_handoff", outcome.gaps.unresolved_handoff);
-        self.count(&format!("status:{}", outcome.status), 1);
-        self.count(&format!("derived:{}", outcome.derived), 1);
+        self.count(&["status:", outcome.status.into()].concat(), 1);
+        self.count(&["derived:", outcome.derived.into()].concat(), 1);
         for phenotype in &outcome.phenotypes {
-            self.count(&format!("phenotype:{phenotype}"), 1);
+            self.count(&["phenotype:", phenotype.into()].concat(), 1);
         }
         if let Some(handoff) = &outcome.handoff {
             let linked = self.unlinked.remove(handoff).unwrap_or(0);

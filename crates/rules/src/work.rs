@@ -46,9 +46,7 @@ impl Work {
         let tool = tool.to_lowercase();
         let kind = tool_kind(&tool);
         match target {
-            Some(target) => {
-                Self { name: format!("{tool} {}", target.trim_start_matches("./")), kind }
-            }
+            Some(target) => Self { name: [&tool, target.trim_start_matches("./")].join(" "), kind },
             None => Self { name: tool, kind },
         }
     }
@@ -56,7 +54,9 @@ impl Work {
 
 fn tool_kind(tool: &str) -> Kind {
     // An MCP tool is named `mcp__server__tool`.
-    let bare = tool.rsplit("__").next().unwrap_or(tool).replace(['_', '-', ' '], "");
+    let start = tool.as_bytes().windows(2).rposition(|pair| pair == b"__").map_or(0, |at| at + 2);
+    let mut bare = tool[start..].to_owned();
+    bare.retain(|character| !matches!(character, '_' | '-' | ' '));
     match bare.as_str() {
         "cat" | "codebasesearch" | "fetch" | "filesearch" | "find" | "findfile" | "glob"
         | "grep" | "grepsearch" | "list" | "listdir" | "listdirectory" | "listfiles" | "ls"

@@ -97,6 +97,8 @@ pub(super) fn message(line: &str) -> String {
     }
     for (regex, (_, mask)) in COMPILED.iter().zip(MASKS) {
         let masked = match mask {
+            // To prepare a replacement costs more than to find that there is none.
+            _ if !regex.is_match(&text) => continue,
             Mask::Text(replacement) => regex.replace_all(&text, *replacement),
             Mask::With(decide) => {
                 regex.replace_all(&text, |found: &Captures<'_>| decide(found, &text))

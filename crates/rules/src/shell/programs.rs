@@ -204,7 +204,7 @@ fn subcommand_work(program: &str, arguments: &[Word<'_>]) -> (Work, Role) {
             let action = operands.next().unwrap_or_default();
             (format!("{program} {group} {action}").trim_end().to_owned(), action)
         }
-        (_, Some(action)) => (format!("{program} {}", file_name(action)), action),
+        (_, Some(action)) => ([program, file_name(action)].join(" "), action),
     };
     let asks = match (program, action) {
         ("git", "grep" | "diff" | "check-ignore" | "merge-base" | "show-ref") | ("pip", "show") => {

@@ -32,6 +32,17 @@ pub(super) enum Joint {
 const KEYWORDS: &[&str] =
     &["!", "{", "}", "do", "done", "elif", "else", "esac", "fi", "if", "then", "until", "while"];
 
+const WORDS_USUAL: usize = 8;
+
+/// The bytes that mean nothing to the shell, of which most words consist.
+const IS_PLAIN: [bool; 256] = {
+    let (mut table, mut special) = ([true; 256], b" \t\n;&|()<>$`\"'\\".as_slice());
+    while let [byte, rest @ ..] = special {
+        (table[*byte as usize], special) = (false, rest);
+    }
+    table
+};
+
 pub(super) fn split(line: &str) -> Vec<Simple<'_>> {
     let mut splitter = Splitter { line, ..Splitter::default() };
     while let Some(byte) = splitter.peek(0) {
@@ -104,6 +115,9 @@ impl<'a> Splitter<'a> {
     fn push_word(&mut self) {
         let word = self.word();
         if !self.current.words.is_empty() || !KEYWORDS.contains(&&*word) {
+            if self.current.words.is_empty() {
+                self.current.words.reserve(WORDS_USUAL);
+            }
             self.current.words.push(word);
         } else if let Some(last) = self.commands.last_mut().filter(|_| word == "done") {
             last.repeats = true;
@@ -154,6 +168,8 @@ impl<'a> Splitter<'a> {
     /// Borrows the word unless it has quotes or escapes to remove.
     fn word(&mut self) -> Word<'a> {
         let start = self.at;
+        let rest = self.line.as_bytes()[start..].iter();
+        self.at += rest.take_while(|byte| IS_PLAIN[usize::from(**byte)]).count();
         let mut unquoted = String::new();
         let mut copied = start;
         let mut in_double_quotes = false;

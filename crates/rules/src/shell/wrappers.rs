@@ -119,7 +119,8 @@ fn is_assignment(word: &str) -> bool {
 }
 
 pub(super) fn file_name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+    let path = path.trim_end_matches('/');
+    &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
 }
 
 /// One name for a program, whatever its directory, version or alias.
