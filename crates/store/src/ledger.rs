@@ -114,6 +114,13 @@ pub struct Known {
 
 struct_row!(Known { scope, id, position, digest, sent_digest });
 
+impl Known {
+    /// As [`Sealed::digests`].
+    pub fn digests(&self) -> [Option<Digest>; 2] {
+        [Some(self.digest), self.sent_digest]
+    }
+}
+
 /// Holds these heads until the commit, creating the missing. Pass them sorted, against deadlock.
 pub async fn lock_heads(tx: &mut Tx, scopes: &[&Scope]) -> Result<Vec<Head>> {
     let rows = given("scope, hash", scopes.iter().map(|scope| row![scope, Digest::default()]));

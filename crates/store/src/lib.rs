@@ -8,6 +8,7 @@ pub mod cursors;
 pub mod episodes;
 pub mod erasures;
 mod error;
+pub mod frozen;
 pub mod items;
 pub mod ledger;
 pub mod lessons;

@@ -100,6 +100,8 @@ column!(bool, Int(i64), |value| (*value).into(), |raw| Some(raw != 0));
 column!(Position, Int(i64), |value| value.0, |raw| Some(Position(raw)));
 column!(Time, Int(i64), |value| value.unix_ms(), Time::from_unix_ms);
 column!(String, Text(String), Clone::clone, Some);
+column!(Scope, Text(String), |scope| scope.as_str().to_owned(), |raw| raw.parse().ok());
+column!(EventId, Text(String), |id| id.as_str().to_owned(), |raw| raw.parse().ok());
 column!(Vec<u8>, Bytes(Vec<u8>), Clone::clone, Some);
 column!(Digest, Bytes(Vec<u8>), |value| value.0.to_vec(), |raw| raw.try_into().ok().map(Digest));
 
@@ -108,8 +110,7 @@ macro_rules! text_columns {
 }
 
 text_columns!(
-    Channel, Hold, EventId, EventType, ItemKind, ItemState, Key, Reason, Role, Scope, ShortId,
-    Subject, Trace
+    Channel, Hold, EventType, ItemKind, ItemState, Key, Reason, Role, ShortId, Subject, Trace
 );
 
 /// Kept as text, because `jsonb` would rewrite it.

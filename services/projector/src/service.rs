@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use thrice_events::Time;
 use thrice_kafka::Kafka;
 use thrice_store::{
-    Store,
+    Store, frozen,
     outbox::{self, Channel},
     progress,
 };
@@ -29,7 +29,9 @@ const LOOK_EVERY: Duration = Duration::from_secs(5);
 /// Each job is a task of its own, so that a topic that is away holds up only its own messages.
 pub async fn run(store: Store, topics: Option<(Kafka, Encoding)>, service: Service) -> Result<()> {
     let news = watch::Sender::new(());
-    let mut jobs = JoinSet::new();
+    // The guard ends when it is dropped.
+    let (mut jobs, mut guard) = (JoinSet::new(), JoinSet::new());
+    guard.spawn(frozen::watch(store.clone()));
     jobs.spawn(watch_lag(store.clone(), topics.is_some(), service.clone()));
     if let Some((kafka, encoding)) = topics {
         for channel in [Channel::Item, Channel::Reject] {
@@ -82,7 +84,6 @@ async fn watch_lag(store: Store, has_topics: bool, service: Service) -> Result<(
     while !service.is_stopping() {
         // The projector itself reports a database that is away.
         look().await.ok();
-        store.end_frozen_writers().await.ok();
         service.pause(LOOK_EVERY).await;
     }
     Ok(())

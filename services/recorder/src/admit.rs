@@ -79,7 +79,6 @@ impl<'a> Admission<'a> {
     ) -> Result<Receipt, Rejection> {
         let event = prepared.outline();
         let event_type = event.body.event_type();
-        let digests = [Some(prepared.sealed.digest()), prepared.sealed.sent_digest()];
         let book = of(&mut self.books, &event.scope);
 
         if let Some((position, known)) = book.recorded.get(&event.id) {
@@ -97,7 +96,7 @@ impl<'a> Admission<'a> {
         book.head.hash = chain::link(book.head.hash, position, RULES_VERSION, digest, &canonical);
         book.head.position = position;
         book.head.rules_version = RULES_VERSION;
-        book.recorded.insert(event.id.clone(), (position, digests));
+        book.recorded.insert(event.id.clone(), (position, prepared.sealed.digests()));
         book.facts.learn(&event.id, position, &findings, prepared.terms.as_ref());
 
         let scope = event.scope.clone();

@@ -7,13 +7,13 @@ use std::{
 
 use thrice_events::Time;
 use thrice_rules::VerdictKind;
-use thrice_store::{Result, Store, Tx, ledger, lessons, outbox, rejects, retry};
+use thrice_store::{Error, Result, Store, Tx, ledger, lessons, outbox, rejects, retry};
 use thrice_telemetry::{Stage, metrics};
 
 use crate::{
     Message, Receipt, Tally,
     admit::{Admission, Writes},
-    look_up,
+    look_up::{self, Ids},
     memory::Memory,
 };
 
@@ -32,7 +32,7 @@ impl Writer {
     pub async fn record(&self, messages: &[Message]) -> Result<Vec<Receipt>> {
         retry(|| async {
             let stage = Stage::internal("record", messages.len());
-            commit(self.store.write().await?, messages, &self.memory, stage).await
+            commit(self.store.write().await?, messages, Ids::LookedUp, &self.memory, stage).await
         })
         .await
     }
@@ -47,11 +47,12 @@ pub async fn record(store: &Store, messages: &[Message]) -> Result<Vec<Receipt>>
 pub(crate) async fn commit(
     mut transaction: Tx,
     messages: &[Message],
+    ids: Ids,
     memory: &Memory,
     mut stage: Stage,
 ) -> Result<Vec<Receipt>> {
     let (tx, began) = (&mut transaction, Instant::now());
-    let books = look_up::open_books(tx, messages, memory).await?;
+    let books = look_up::open_books(tx, messages, ids, memory).await?;
     // After the heads are locked, so that it sees what a writer before this one rejected.
     let earlier = look_up::earlier_rejects(tx, messages).await?;
     let mut admission = Admission {
@@ -65,6 +66,9 @@ pub(crate) async fn commit(
     let receipts: Vec<Receipt> = messages.iter().map(|message| admission.admit(message)).collect();
 
     let Admission { books, writes, .. } = admission;
+    if ids == Ids::AssumedNew && writes.entries.len() < messages.len() {
+        return Err(Error::Transient("not every message is a new event".to_owned()));
+    }
     let moved: HashSet<_> = writes.entries.iter().map(|new| &new.entry.scope).collect();
     let heads: Vec<_> =
         books.values().map(|book| &book.head).filter(|head| moved.contains(&head.scope)).collect();

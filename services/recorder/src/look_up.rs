@@ -22,16 +22,28 @@ pub(crate) struct Book {
     pub recorded: HashMap<EventId, (Position, [Option<Digest>; 2])>,
 }
 
+/// How a batch learns which of its own ids are recorded already.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ids {
+    LookedUp,
+    /// The batch commits only if each of its messages becomes an entry, which the ledger's unique
+    /// index allows only if none was recorded. Otherwise it fails, and must be tried the other way.
+    AssumedNew,
+}
+
 pub(crate) async fn open_books(
     tx: &mut Tx,
     messages: &[Message],
+    ids: Ids,
     memory: &Memory,
 ) -> Result<BTreeMap<Scope, Book>> {
     let mut wants: BTreeMap<Scope, Wants> = BTreeMap::new();
+    let mut own: BTreeMap<&Scope, Vec<&EventId>> = BTreeMap::new();
     for message in messages {
         let wants = wants.entry(message.content.scope().clone()).or_default();
+        let own = own.entry(message.content.scope()).or_default();
         if let Content::Valid(prepared) = &message.content {
-            wants.events.insert(prepared.outline().id.clone());
+            own.push(&prepared.outline().id);
             prepared.add_wants(wants);
         }
     }
@@ -44,12 +56,17 @@ pub(crate) async fn open_books(
                 head.scope, head.rules_version
             )));
         }
-        let Wants { events, findings, .. } = &wants[&head.scope];
+        let (Wants { events, findings, .. }, own) =
+            (of(&mut wants, &head.scope), &own[&head.scope]);
         let mut facts =
             Facts { awaited: findings.clone(), terms: memory.take(&head), ..Facts::default() };
-        facts.events.reserve(events.len());
+        facts.events.reserve(own.len());
         facts.findings.reserve(findings.len());
-        let recorded = HashMap::with_capacity(events.len());
+        let recorded = HashMap::with_capacity(own.len());
+        match ids {
+            Ids::LookedUp => events.extend(own.iter().copied().cloned()),
+            Ids::AssumedNew => own.iter().for_each(|id| _ = findings.remove(*id)),
+        }
         books.insert(head.scope.clone(), Book { head, facts, recorded });
     }
     look_up_events(tx, &mut wants, &mut books).await?;
@@ -64,8 +81,8 @@ async fn look_up_events(
 ) -> Result<()> {
     for known in ledger::known(tx, &by_scope(wants, |wants| &wants.events)).await? {
         let book = of(books, &known.scope);
-        book.facts.events.insert(known.id.clone());
-        book.recorded.insert(known.id, (known.position, [Some(known.digest), known.sent_digest]));
+        book.recorded.insert(known.id.clone(), (known.position, known.digests()));
+        book.facts.events.insert(known.id);
     }
     let mut cited = by_scope(wants, |wants| &wants.findings);
     // Most handoffs come in their outcome's batch, and so are known not to be recorded yet.

@@ -156,8 +156,8 @@ pub enum Receipt {
 
 /// For an event whose id is recorded, with these digests: nothing if it is a resend.
 pub fn conflict(sealed: &Sealed, recorded: &[Option<Digest>; 2]) -> Option<Rejection> {
-    let digests = [Some(sealed.digest()), sealed.sent_digest()];
-    let is_resend = digests.iter().any(|digest| digest.is_some() && recorded.contains(digest));
+    let is_resend =
+        sealed.digests().iter().any(|digest| digest.is_some() && recorded.contains(digest));
     (!is_resend).then(|| {
         let id = &sealed.outline().id;
         let message =

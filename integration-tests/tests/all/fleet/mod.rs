@@ -1,5 +1,6 @@
 //! Kafka in, PostgreSQL ledger, inbox topic out.
 
+mod backlog;
 mod clients;
 mod faults;
 mod inbox;

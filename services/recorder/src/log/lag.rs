@@ -32,7 +32,6 @@ pub(super) async fn watch(
         tokio::time::sleep(EVERY).await;
         let partitions = assignment.borrow().clone();
         // The recorder itself reports a server that is away.
-        store.end_frozen_writers().await.ok();
         if let Ok(lag) = of(&store, &kafka, &reader, &partitions).await {
             metrics::CONSUMER_LAG.set(lag);
         }

@@ -7,10 +7,7 @@ use thrice_kafka::{Bounds, Reader};
 use thrice_store::cursors::{self, Cursor, Loss};
 use thrice_trouble::{Error, Result};
 
-use super::{
-    Recorder,
-    consume::{Cursors, IDLE},
-};
+use super::{Recorder, batch::Cursors, consume::IDLE};
 
 /// After this many empty waits, a message that should be there is taken for trouble.
 const WAITS_MAX: usize = 30;

@@ -1,8 +1,10 @@
 //! The recorder behind Kafka: the outcomes topic in, the same batches to the same commit.
 
+mod batch;
 mod consume;
 mod decode;
 pub mod lag;
+mod lanes;
 pub mod losses;
 mod publish;
 mod read;

@@ -9,9 +9,9 @@ use thrice_trouble::{Result, retry};
 
 use super::{
     Recorder,
-    consume::{Cursors, Fence, IDLE, next_offsets},
+    batch::{Cursors, Decoded, Fence, next_offsets},
+    consume::IDLE,
     losses,
-    read::Decoded,
 };
 use crate::{Tally, memory::Memory};
 
@@ -94,9 +94,8 @@ impl Recorder {
                 let mut moved = cursors.clone();
                 let records = reader.next_batch(IDLE).await?;
                 let decoded =
-                    Decoded::of(records, &reader, &self.decoder, &topic, &mut cursors.clone())
-                        .await?;
-                let batch = self.take(decoded, &mut moved, Fence::Reached, &memory).await?;
+                    Decoded::of(records, reader.positions()?, &self.decoder, &topic, &mut moved);
+                let batch = decoded.await?.commit(&self.store, Fence::Reached, &memory).await?;
                 Ok((reader, moved, batch))
             };
             let (used, moved, batch) = retry(attempt).await?;

@@ -47,11 +47,10 @@ pub async fn survey(
                     .filter_map(|message| message.content.outline())
                     .map(|event| (&event.scope, &event.id))
                     .collect();
-                seen.extend(
-                    ledger::known(&mut desk.store().read().await?, &ids).await?.into_iter().map(
-                        |known| ((known.scope, known.id), [Some(known.digest), known.sent_digest]),
-                    ),
-                );
+                for known in ledger::known(&mut desk.store().read().await?, &ids).await? {
+                    let digests = known.digests();
+                    seen.insert((known.scope, known.id), digests);
+                }
                 squared.messages
             }
             None => parcel.batch.messages,
@@ -79,7 +78,7 @@ pub async fn survey(
                 }
                 continue;
             }
-            seen.insert(name, [Some(sealed.digest()), sealed.sent_digest()]);
+            seen.insert(name, sealed.digests());
             tally.recorded += 1;
             if first.len() == PREVIEWS_MAX {
                 continue;

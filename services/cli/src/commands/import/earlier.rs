@@ -47,7 +47,7 @@ pub async fn square(store: &Store, Parcel { batch, provenances }: Parcel) -> Res
             Some(event)
                 if *digests.entry(event.id.clone()).or_insert(message.digest) != message.digest =>
             {
-                let whole = message.content.event().filter(|_| format.grows());
+                let whole = format.grows().then(|| message.content.event()).flatten();
                 match if let Some(whole) = whole { remainder(&mut tx, whole).await? } else { None }
                 {
                     Some(rest) => squared.messages.push(Message {
