@@ -112,6 +112,16 @@ impl Store {
         }))
     }
 
+    /// Lets SQLite's log grow four times as long, for a caller that cares for throughput alone.
+    pub async fn expect_bulk(&self) -> Result<()> {
+        match &self.0 {
+            Pool::Sqlite(pools) => {
+                sqlx::raw_sql(sqlite::LONG_LOG).execute(&pools.writer).await.sorted().map(drop)
+            }
+            Pool::Postgres(_) => Ok(()),
+        }
+    }
+
     /// A snapshot. It takes no lock, and ends when it is dropped.
     pub async fn read(&self) -> Result<Tx> {
         Ok(match &self.0 {

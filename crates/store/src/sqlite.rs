@@ -17,6 +17,9 @@ use crate::{
 
 /// A deferred transaction that reads and then writes fails if another commit came between.
 pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
+/// 256 MiB. Among many scopes each batch changes the same index pages, and a checkpoint copies each once.
+pub(crate) const LONG_LOG: &str =
+    "PRAGMA wal_autocheckpoint = 65536; PRAGMA journal_size_limit = 335544320";
 const USE_WAL: &str = "PRAGMA journal_mode = WAL";
 const APPLICATION_ID: i64 = 0x5448_5243;
 const LOCK_WAIT: Duration = Duration::from_secs(30);

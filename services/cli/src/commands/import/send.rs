@@ -96,6 +96,7 @@ async fn record_all(
     bar: &ProgressBar,
 ) -> Result<Sent> {
     let (store, writer) = (desk.store(), Writer::new(desk.store().clone()));
+    store.expect_bulk().await?;
     let (mut tally, mut altered) = (Tally::default(), 0);
     let (mut scopes, mut flawed) = (BTreeSet::new(), BTreeSet::new());
     while let Some(parcel) = next_parcel(desk, &mut batches).await? {
