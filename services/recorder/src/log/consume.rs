@@ -7,7 +7,13 @@ use thrice_store::frozen;
 use thrice_trouble::{Error, Result, Service};
 use tokio::task::JoinSet;
 
-use super::{Recorder, batch::next_offsets, lag, lanes::Lanes, losses};
+use super::{
+    Recorder,
+    batch::next_offsets,
+    lag,
+    lanes::{Committed, Lanes},
+    losses,
+};
 
 const JOB: &str = "recorder";
 /// How long to wait for a record before looking at anything else.
@@ -50,9 +56,12 @@ impl Recorder {
                     biased;
                     () = service.stopped() => return Ok(()),
                     _ = assignment.changed() => return Ok(()),
-                    Some(moved) = lanes.committed() => {
-                        cursors.extend(moved?);
-                        service.working(JOB);
+                    Some(committed) = lanes.committed() => {
+                        let Committed { moved, overtook } = committed?;
+                        cursors.extend(moved);
+                        if !overtook {
+                            service.working(JOB);
+                        }
                     }
                     batch = batches.recv(), if lanes.has_room() => lanes.push(batch.ok_or_else(stopped)??),
                 }

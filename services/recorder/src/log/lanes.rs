@@ -23,6 +23,12 @@ pub(super) struct Lanes {
     commits: JoinSet<Result<Arc<Decoded>>>,
 }
 
+pub(super) struct Committed {
+    pub moved: Cursors,
+    /// A commit that began before it is still under way, and may be stuck.
+    pub overtook: bool,
+}
+
 impl Lanes {
     pub(super) fn new(store: Store) -> Self {
         let (waiting, begun, commits) = Default::default();
@@ -38,14 +44,14 @@ impl Lanes {
         self.begin_what_is_free();
     }
 
-    /// The cursors that the next commit has moved, or `None` if none is under way.
-    /// Dropping the future loses nothing.
-    pub(super) async fn committed(&mut self) -> Option<Result<Cursors>> {
+    /// Waits for the next commit, if one is under way. Dropping the future loses nothing.
+    pub(super) async fn committed(&mut self) -> Option<Result<Committed>> {
         let ended = self.commits.join_next().await?.expect("a commit does not panic");
         Some(ended.map(|batch| {
+            let overtook = !Arc::ptr_eq(&self.begun[0], &batch);
             self.begun.retain(|begun| !Arc::ptr_eq(begun, &batch));
             self.begin_what_is_free();
-            batch.moved.clone()
+            Committed { moved: batch.moved.clone(), overtook }
         }))
     }
 
