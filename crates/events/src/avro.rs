@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use apache_avro::{
     Schema,
+    error::Details,
     rabin::Rabin,
     reader::datum::GenericDatumReader,
     types::Value,
@@ -19,7 +20,7 @@ use crate::{
     wire::Wire,
 };
 
-const SINGLE_OBJECT_MARKER: [u8; 2] = [0xc3, 0x01];
+pub const SINGLE_OBJECT_MARKER: [u8; 2] = [0xc3, 0x01];
 
 pub static EVENT: LazyLock<Format> =
     LazyLock::new(|| Format::new(include_str!("../schemas/event.v1.avsc")));
@@ -163,9 +164,15 @@ fn read_value(schema: &Schema, mut datum: &[u8]) -> Result<Value, Rejection> {
     let value = GenericDatumReader::builder(schema)
         .build()
         .and_then(|reader| reader.read_value(&mut datum))
-        .map_err(undecodable)?;
+        .map_err(|error| match error.details() {
+            // The library's own words for these tell a programmer to raise its limits.
+            Details::MemoryAllocation { .. } => undecodable("a length is beyond an event's size"),
+            Details::DecodeRecursionLimit { .. } => undecodable("they are nested too deeply"),
+            _ => undecodable(error),
+        })?;
     match datum.len() {
         0 => Ok(value),
+        1 => Err(undecodable("a byte follows the record")),
         left => Err(undecodable(format!("{left} bytes follow the record"))),
     }
 }

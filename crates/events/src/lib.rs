@@ -8,6 +8,7 @@ mod capped;
 pub mod clean;
 mod clip;
 mod digest;
+pub mod encoded;
 mod event;
 pub mod json;
 mod lesson;

@@ -18,6 +18,12 @@ pub(crate) fn read(datum: &[u8]) -> Option<Wire> {
     Wire::deserialize(&mut rest).ok().filter(|_| rest.0.is_empty())
 }
 
+/// The string at the start of `bytes`, and what follows it.
+pub(crate) fn split_text(bytes: &[u8]) -> Option<(&str, &[u8])> {
+    let mut rest = Datum(bytes);
+    Some((rest.text().ok()?, rest.0))
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("the bytes do not fit the schema")]
 struct Misfit;

@@ -4,9 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Digest, Scope,
-    clean::{self, clean},
-    limits::{EVENT_BYTES_MAX, LINE_BYTES_MAX, NESTING_MAX, REJECTED_JSON_BYTES_MAX},
+    Digest, Scope, clean, encoded,
+    limits::{EVENT_BYTES_MAX, NESTING_MAX, REJECTED_JSON_BYTES_MAX},
 };
 
 #[derive(
@@ -45,7 +44,7 @@ pub struct Rejection {
 impl Rejection {
     /// The message is cleaned, because it may quote what was sent.
     pub fn new(reason: Reason, message: impl AsRef<str>) -> Self {
-        Self { reason, message: clean(message.as_ref(), LINE_BYTES_MAX).into_owned() }
+        Self { reason, message: encoded::clean_line(message.as_ref().as_bytes()) }
     }
 
     pub fn malformed(message: impl AsRef<str>) -> Self {
@@ -98,7 +97,7 @@ impl Refused {
         let named_scope = json.as_ref().and_then(|json| json["scope"].as_str()?.parse().ok());
         let body = match json {
             Some(json) => clean::json(json).to_string(),
-            None => clean(&String::from_utf8_lossy(bytes), LINE_BYTES_MAX).into_owned(),
+            None => encoded::clean_line(bytes),
         };
         let scope = named_scope.unwrap_or_else(|| default_scope.clone());
         Self {

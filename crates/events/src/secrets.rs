@@ -66,6 +66,12 @@ static ANY_RULE: LazyLock<RegexSet> =
     LazyLock::new(|| RegexSetBuilder::new(sources()).unicode(false).build().expect("valid rules"));
 static EACH_RULE: LazyLock<Vec<Regex>> =
     LazyLock::new(|| sources().map(|rule| ascii(&rule)).collect());
+/// Avro puts a length before a string, which can read as a letter of its first word. A length of
+/// one byte is even, and a longer one begins with a byte that is not ASCII.
+static EACH_RULE_IN_AVRO: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let edge = r"(?:\b|(?-i:[02468BDFHJLNPRTVXZbdfhjlnprtvxz])|[\x80-\xff]\w)";
+    sources().map(|rule| ascii(&rule.replace(r"\b", edge))).collect()
+});
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| ascii(&format!("(?i)(?:{SECRET_WORDS})$")));
 /// Names such as `token_count` and `password_file` describe a secret without holding it.
 static DESCRIBES: LazyLock<Regex> = LazyLock::new(|| {
@@ -96,8 +102,16 @@ pub(crate) fn mask(text: &str) -> Cow<'_, str> {
     if !has_hint(text) || !ANY_RULE.is_match(text.as_bytes()) {
         return Cow::Borrowed(text);
     }
+    mask_by(&EACH_RULE, text)
+}
+
+pub(crate) fn mask_in_avro(text: &str) -> Cow<'_, str> {
+    if has_hint(text) { mask_by(&EACH_RULE_IN_AVRO, text) } else { Cow::Borrowed(text) }
+}
+
+fn mask_by<'a>(rules: &[Regex], text: &'a str) -> Cow<'a, str> {
     let mut masked = text.as_bytes().to_vec();
-    for rule in EACH_RULE.iter() {
+    for rule in rules {
         if let Cow::Owned(changed) = rule.replace_all(&masked, mask_match) {
             masked = changed;
         }

@@ -2,6 +2,7 @@
 
 mod cleaning;
 mod formats;
+mod rejects;
 mod validation;
 
 use proptest::test_runner::{Config, RngSeed};

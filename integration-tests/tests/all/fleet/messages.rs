@@ -21,16 +21,17 @@ fn each_bad_message_is_one_reject_and_holds_up_nothing() {
     let framed = avro::EVENT.encode(&json!({"type": "outcome", "id": "x"}));
     let unsigned =
         json!({"type": "lesson", "id": "l", "lesson": lesson("yaml", 1)}).to_string().into_bytes();
-    let bad: [(Option<Vec<u8>>, &str, &str); 8] = [
+    let bad: [(Option<Vec<u8>>, &str, &str); 9] = [
         (Some(b"\xde\xad\xbe\xef\0".to_vec()), "malformed", "UTF-8"),
         (None, "malformed", "no value"),
         (Some(Vec::new()), "malformed", "cut off"),
         (Some([&framed[..2], b"12345678", &framed[10..]].concat()), "malformed", "is unknown"),
+        (Some(framed[..6].to_vec()), "malformed", "within its header"),
         (Some(vec![0, 0, 0, 0, 7, 0]), "malformed", "--schema-registry"),
         (
             Some([&framed[..12], &[0xfe, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f]].concat()),
             "malformed",
-            "Avro",
+            "beyond an event's size",
         ),
         (
             Some(format!("{{\"summary\":\"{}\"}}", "x".repeat(8 << 20)).into_bytes()),
@@ -77,6 +78,26 @@ fn each_bad_message_is_one_reject_and_holds_up_nothing() {
         .map(|message| avro::REJECT.decode(message.payload().unwrap()).unwrap()["origin"].take())
         .collect();
     assert_eq!(told, rejects.iter().map(|reject| reject["origin"].clone()).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_reject_keeps_its_bytes_unless_they_hold_a_secret() {
+    let fleet = Fleet::new(1);
+    let (topic, producer) = (fleet.topic("outcomes"), fleet.producer(&[]));
+    let run = |label: &str, summary: &str| json!({"type": "outcome", "id": "x", "at": "noon", "summary": summary, "labels": {label: "hunter2"}});
+    let values = [
+        avro::EVENT.encode(&run("api_key", "")),
+        run("team", "PASS\x1b[0mWORD=hunter2").to_string().into_bytes(),
+        avro::EVENT.encode(&run("team", "")),
+    ];
+    for value in &values {
+        let record = FutureRecord::to(&topic).key("default").payload(value);
+        block_on(producer.send_result(record).unwrap()).unwrap().unwrap();
+    }
+    fleet.ask(&["replay", "--from", "earliest"]);
+    let kept = "SELECT number FROM rejects WHERE original IS NOT NULL";
+    assert_eq!((fleet.list(&["rejects"]).len(), fleet.sql(kept)), (3, vec![vec![json!(2)]]));
+    assert!(!fleet.list(&["rejects", "--bodies"])[0].to_string().contains("hunter2"));
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use thrice_events::{
     Event, Refused, Rejection, Scope,
-    avro::{Framing, WriterSchema},
-    clean::holds_secret,
+    avro::{self, Framing, WriterSchema},
+    encoded::holds_secret,
     json,
     limits::EVENT_BYTES_MAX,
     signature::{self, ReviewKeys},
@@ -56,7 +56,7 @@ impl Decoder {
             Content::Refused(_) => {
                 refused_by_sender.is_none()
                     && bytes.len() <= EVENT_BYTES_MAX
-                    && !holds_secret(&String::from_utf8_lossy(bytes))
+                    && !holds_secret(bytes)
             }
         };
         let original = is_worth_keeping.then(|| (bytes.to_vec(), signature.map(<[u8]>::to_vec)));
@@ -84,6 +84,9 @@ impl Decoder {
 
     async fn event(&self, bytes: &[u8], scope: &Scope) -> Result<Result<Event, Rejection>> {
         Ok(match (Framing::of(bytes), &self.registry) {
+            (Framing::Json, _) if bytes.starts_with(&avro::SINGLE_OBJECT_MARKER) => {
+                Err(Rejection::malformed("the Avro message ends within its header; send it whole"))
+            }
             (Framing::Json, _) => json::decode(bytes, scope),
             (Framing::SingleObject { fingerprint, datum }, _) => {
                 WriterSchema::by_fingerprint(fingerprint)
