@@ -15,6 +15,7 @@ use thrice_gateway::{Problem, Results};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(120);
 const BUSY_PAUSES_MS: [u64; 4] = [500, 1_000, 2_000, 4_000];
+const CUTS_MAX: usize = 3;
 
 pub struct Remote {
     client: Client,
@@ -53,12 +54,17 @@ impl Remote {
     ) -> Result<Result<T, Problem>> {
         let request = request.bearer_auth(self.token.trim());
         let mut pauses = BUSY_PAUSES_MS.into_iter().filter(|_| repeats);
+        let mut cuts = (0..CUTS_MAX).filter(|_| repeats);
         loop {
             let sent = request
                 .try_clone()
                 .context("--token holds a character that no header can")?
                 .send()
                 .await;
+            // A gateway that refuses a body unread closes the connection, which may overtake its answer.
+            if sent.as_ref().is_err_and(is_cut_off) && cuts.next().is_some() {
+                continue;
+            }
             let response = sent
                 .map_err(reqwest::Error::without_url)
                 .context("the gateway cannot be reached; check --server")?;
@@ -135,23 +141,27 @@ impl Remote {
         let (mut answers, mut waiting) = (Vec::new(), vec![events]);
         while let Some(events) = waiting.pop().filter(|events| !events.is_empty()) {
             let request = self.client.post(self.url(["events"])?).query(&[("projected", true)]);
-            match self
-                .send(
-                    request.header("content-type", "application/x-ndjson").body(events.join("\n")),
-                    true,
-                )
-                .await?
-            {
-                Ok(results) => answers.push(results),
-                Err(problem)
-                    if problem.status == StatusCode::PAYLOAD_TOO_LARGE && events.len() > 1 =>
-                {
-                    let (first, second) = events.split_at(events.len() / 2);
-                    waiting.extend([second, first]);
-                }
-                Err(problem) => answers.push(*problem.events.context(problem.detail)?),
+            let request = request.header("content-type", "application/x-ndjson");
+            let answer = self.send(request.body(events.join("\n")), true).await;
+            let may_be_too_large = match &answer {
+                Ok(Ok(_)) => false,
+                Ok(Err(problem)) => problem.status == StatusCode::PAYLOAD_TOO_LARGE,
+                Err(error) => error.downcast_ref().is_some_and(is_cut_off),
+            };
+            if may_be_too_large && events.len() > 1 {
+                let (first, second) = events.split_at(events.len() / 2);
+                waiting.extend([second, first]);
+                continue;
             }
+            answers.push(match answer? {
+                Ok(results) => results,
+                Err(problem) => *problem.events.context(problem.detail)?,
+            });
         }
         Ok(answers)
     }
+}
+
+fn is_cut_off(error: &reqwest::Error) -> bool {
+    !(error.is_builder() || error.is_connect() || error.is_timeout())
 }
