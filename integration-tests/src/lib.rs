@@ -15,7 +15,7 @@ use std::{
 
 pub use fleet::{Database, Fleet};
 pub use http::stand_in;
-pub use proxy::CommitLoser;
+pub use proxy::{CommitLoser, pump};
 pub use site::Site;
 pub use thrice::{Ran, Running, Thrice};
 

@@ -54,7 +54,8 @@ impl CommitLoser {
     }
 }
 
-fn pump(from: &TcpStream, to: &TcpStream, passes: impl Fn(&[u8]) -> bool + Send + 'static) {
+/// Copies on a thread of its own, until either end closes or `passes` refuses some bytes.
+pub fn pump(from: &TcpStream, to: &TcpStream, passes: impl Fn(&[u8]) -> bool + Send + 'static) {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     to.set_nodelay(true).unwrap();
     thread::spawn(move || -> io::Result<()> {

@@ -1,11 +1,8 @@
-use std::{
-    io,
-    net::{TcpListener, TcpStream},
-};
+use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
 use thrice_integration_tests::{
-    Site, Thrice,
+    Site, Thrice, pump,
     workload::{in_scope, lesson, stream, three_failing},
 };
 
@@ -77,18 +74,17 @@ fn an_agent_imports_and_a_reviewer_decides_through_a_gateway() {
 }
 
 #[test]
-fn an_import_outlasts_a_connection_that_is_closed_on_a_large_body() {
+fn an_import_outlasts_connections_that_are_cut() {
     let site = Site::start(&Thrice::default(), &["gateway"]);
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let door = format!("http://{}", listener.local_addr().unwrap());
     let gateway = site.url.trim_start_matches("http://").to_owned();
     // More often than one request is repeated, so that the batch is halved too.
     std::thread::spawn(move || {
-        for mut client in listener.incoming().flatten().skip(5) {
-            let mut server = TcpStream::connect(&gateway).unwrap();
-            let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
-            std::thread::spawn(move || io::copy(&mut from, &mut to));
-            std::thread::spawn(move || io::copy(&mut server, &mut client));
+        for client in listener.incoming().flatten().skip(5) {
+            let server = TcpStream::connect(&gateway).unwrap();
+            pump(&client, &server, |_| true);
+            pump(&server, &client, |_| true);
         }
     });
     let agent = Thrice::default().with("SERVER", &door).with("TOKEN", &site.token("agent", &[]));
