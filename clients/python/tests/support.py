@@ -55,7 +55,10 @@ class Handler(BaseHTTPRequestHandler):
     server: "Fake"
 
     def do_POST(self) -> None:
-        data = self.rfile.read(int(self.headers["Content-Length"]))
+        length = int(self.headers["Content-Length"])
+        if length > self.server.body_bytes_max:
+            return self.send_error(413)
+        data = self.rfile.read(length)
         request = Received(self.path, data, self.headers["Authorization"])
         self.server.received.append(request)
         status, body = self.server.answer(request)
@@ -70,6 +73,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Fake(ThreadingHTTPServer):
+    body_bytes_max = float("inf")
+
     def __init__(self, test: unittest.TestCase, answer: Answer = accept, **settings: Any) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer = answer

@@ -67,6 +67,16 @@ class Delivery(unittest.TestCase):
         self.assertEqual(taken, ["a", "b", "c", "d"])
         self.assertEqual(logs.output, ["WARNING:thrice:dropped event huge: 413 too large"])
 
+    def test_a_refusal_is_read_though_the_server_closed_on_the_body(self) -> None:
+        fake = Fake(self)
+        fake.body_bytes_max = MIB
+        with self.assertLogs("thrice") as logs:
+            fake.client.send(evidence("big", uri="x" * 7 * MIB))
+            fake.client.send(evidence("small"))
+            self.assertTrue(fake.client.flush())
+        self.assertEqual(fake.events, [evidence("small")])
+        self.assertRegex(logs.output[-1], "dropped event big: 413")
+
     def test_a_full_queue_drops_the_newest(self) -> None:
         with self.assertLogs("thrice") as logs:
             fake = self.send_together([evidence(id, text="x" * 400) for id in "abc"], queue_bytes=1000)

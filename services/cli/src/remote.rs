@@ -61,7 +61,7 @@ impl Remote {
                 .context("--token holds a character that no header can")?
                 .send()
                 .await;
-            // A gateway that refuses a body unread closes the connection, which may overtake its answer.
+            // A proxy that refuses a body unread may close the connection ahead of its answer.
             if sent.as_ref().is_err_and(is_cut_off) && cuts.next().is_some() {
                 continue;
             }

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any, TypeVar, cast
@@ -56,7 +56,10 @@ class Server:
         try:
             with closing(self._connect(*self._address, timeout=timeout)) as connection:
                 headers = {**self._headers, "Content-Type": media_type}
-                connection.request("POST", self._prefix + path, data, headers)
+                connection.connect()
+                # A server that refuses a body unread may have answered before it closed.
+                with suppress(BrokenPipeError, ConnectionResetError):
+                    connection.request("POST", self._prefix + path, data, headers)
                 response = connection.getresponse()
                 raw = response.read()
         except (OSError, HTTPException, ValueError) as error:

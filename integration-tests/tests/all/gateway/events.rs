@@ -87,6 +87,16 @@ fn a_body_that_is_too_large_or_too_slow_is_refused() {
 }
 
 #[test]
+fn a_refusal_reaches_a_client_that_writes_its_whole_body_first() {
+    // More than the sockets' buffers hold.
+    const BYTES: usize = 16 << 20;
+    let site = Site::start(&Thrice::default(), &["gateway", "--max-body-mib", "1"]);
+    for (token, status) in [(&*site.token("agent", &[]), "413"), ("unknown", "401")] {
+        assert!(status_line(begin_upload(&site, token, BYTES, BYTES)).contains(status));
+    }
+}
+
+#[test]
 fn overload_is_refused_with_advice_and_passes() {
     for (limit, sent, status) in
         [(["--max-requests", "4"], 1, 503), (["--max-body-mib", "1"], (1 << 20) - 10, 429)]
