@@ -108,7 +108,7 @@ impl Store {
     async fn open_as(location: &Location, open: Open, is_brief: bool) -> Result<Self> {
         Ok(Self(match location {
             Location::File(path) => Pool::Sqlite(sqlite::open(path, open, is_brief).await?),
-            Location::Url(url) => Pool::Postgres(postgres::open(url, open).await?),
+            Location::Url(url) => Pool::Postgres(postgres::open(url, open, is_brief).await?),
         }))
     }
 

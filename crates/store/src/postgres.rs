@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use sqlx::{
-    Connection, PgConnection, PgPool,
+    Connection, PgConnection, PgPool, Postgres,
     migrate::Migrator,
+    pool::PoolConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
@@ -39,6 +40,7 @@ pub(crate) const END_FROZEN_WRITERS: &str =
       AND query_start < now() - interval '30 seconds'";
 
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
+const PROMPT_CONNECT: Duration = Duration::from_millis(100);
 /// A connection that has just answered is not tested again.
 const TRUSTED_IDLE: Duration = Duration::from_millis(20);
 
@@ -58,7 +60,8 @@ pub(crate) fn describe(url: &str) -> String {
     )
 }
 
-pub(crate) async fn open(url: &str, open: Open) -> Result<PgPool> {
+/// With `is_brief`, one connection does everything: each new one costs more than a query.
+pub(crate) async fn open(url: &str, open: Open, is_brief: bool) -> Result<PgPool> {
     let place = describe(url);
     let options = url
         .parse::<PgConnectOptions>()
@@ -69,17 +72,29 @@ pub(crate) async fn open(url: &str, open: Open) -> Result<PgPool> {
             )
         })?
         .application_name("thrice");
-    // A pool would hide the cause of a failed connection behind its timeout.
-    let mut connection = tokio::time::timeout(CONNECT_WAIT, PgConnection::connect_with(&options))
-        .await
-        .map_err(|_| {
-            Error::Transient(format!("{place} does not answer; check --db and the server"))
-        })?
-        .sorted()?;
+    let pool = PgPoolOptions::new()
+        .max_connections(if is_brief { 1 } else { 8 })
+        .acquire_timeout(CONNECT_WAIT)
+        .test_before_acquire(false)
+        .before_acquire(|connection, state| {
+            Box::pin(async move {
+                if state.idle_for > TRUSTED_IDLE {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        })
+        .connect_lazy_with(options);
+    let mut connection = match first_connection(&pool).await {
+        Err(sqlx::Error::PoolTimedOut) => {
+            Err(Error::Transient(format!("{place} does not answer; check --db and the server")))
+        }
+        other => other.sorted(),
+    }?;
     match (inspect(&mut connection, &place).await?, open) {
         (Schema::Current, _) => {}
         (Schema::Empty, Open::OrCreate) | (_, Open::Migrate) => {
-            MIGRATOR.run_direct(None, &mut connection, false).await.sorted()?
+            MIGRATOR.run_direct(None, &mut *connection, false).await.sorted()?
         }
         (Schema::Empty, _) => {
             return Err(Error::Fatal(format!(
@@ -92,20 +107,19 @@ pub(crate) async fn open(url: &str, open: Open) -> Result<PgPool> {
             )));
         }
     }
-    connection.close().await.sorted()?;
-    Ok(PgPoolOptions::new()
-        .max_connections(8)
-        .acquire_timeout(CONNECT_WAIT)
-        .test_before_acquire(false)
-        .before_acquire(|connection, state| {
-            Box::pin(async move {
-                if state.idle_for > TRUSTED_IDLE {
-                    connection.ping().await?;
-                }
-                Ok(true)
-            })
-        })
-        .connect_lazy_with(options))
+    Ok(pool)
+}
+
+/// A pool hides why it is refused behind its timeout, so a slow start is also tried without it.
+async fn first_connection(pool: &PgPool) -> sqlx::Result<PoolConnection<Postgres>> {
+    let try_directly = async {
+        tokio::time::sleep(PROMPT_CONNECT).await;
+        PgConnection::connect_with(&pool.connect_options()).await?.close().await
+    };
+    tokio::select! {
+        connection = pool.acquire() => connection,
+        Err(cause) = try_directly => Err(cause),
+    }
 }
 
 async fn inspect(connection: &mut PgConnection, place: &str) -> Result<Schema> {

@@ -33,12 +33,14 @@ pub struct Context {
     pub db_typed: bool,
     scope_typed: bool,
     server_typed: bool,
+    /// Whether the command makes do with one connection.
+    is_brief: bool,
     desk: OnceCell<Desk>,
     remote: OnceLock<Remote>,
 }
 
 impl Context {
-    pub fn new(mut settings: Settings, matches: &ArgMatches) -> Self {
+    pub fn new(mut settings: Settings, matches: &ArgMatches, is_brief: bool) -> Self {
         let typed = |name| matches.value_source(name) == Some(ValueSource::CommandLine);
         // What is typed wins over the environment.
         if typed("db") && !typed("server") {
@@ -49,6 +51,7 @@ impl Context {
             db_typed: typed("db"),
             scope_typed: typed("scope"),
             server_typed: typed("server"),
+            is_brief,
             desk: OnceCell::new(),
             remote: OnceLock::new(),
         }
@@ -63,6 +66,7 @@ impl Context {
             db_typed: true,
             scope_typed: false,
             server_typed: false,
+            is_brief: false,
             desk: OnceCell::new(),
             remote: OnceLock::new(),
         }
@@ -138,20 +142,14 @@ impl Context {
         self.refuse_server()?;
         self.desk
             .get_or_try_init(|| async {
-                Ok(Desk::new(Store::open(&self.settings.db, open).await?, self.publisher()?))
+                let store = if self.is_brief {
+                    Store::open_briefly(&self.settings.db, open).await
+                } else {
+                    Store::open(&self.settings.db, open).await
+                };
+                Ok(Desk::new(store?, self.publisher()?))
             })
             .await
-    }
-
-    /// For the hook. It must be the first call.
-    pub async fn open_briefly(&self) -> Result<&Desk> {
-        let open = async || {
-            Ok(Desk::new(
-                Store::open_briefly(&self.settings.db, Open::OrCreate).await?,
-                self.publisher()?,
-            ))
-        };
-        self.desk.get_or_try_init(open).await
     }
 
     pub async fn desk(&self) -> Result<&Desk> {

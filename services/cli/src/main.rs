@@ -45,7 +45,7 @@ async fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let context = Context::new(cli.settings, &matches);
+    let context = Context::new(cli.settings, &matches, cli.command.is_brief());
     let ending = commands::run(cli.command, &context).await;
     context.close().await;
     match ending {

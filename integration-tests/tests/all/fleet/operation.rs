@@ -5,7 +5,10 @@ use rdkafka::{
     consumer::{BaseConsumer, Consumer},
 };
 use thrice_integration_tests::{
-    Fleet, Running, block_on, fleet::REQUEST_WAIT, wait_until, workload::three_failing,
+    Fleet, Running, Thrice, block_on,
+    fleet::{Database, REQUEST_WAIT},
+    wait_until,
+    workload::three_failing,
 };
 use xtask::{Kafka, Servers};
 
@@ -110,5 +113,19 @@ fn services_use_tls_and_sasl_say_when_they_are_ready_and_stop_cleanly() {
         assert!(
             !service.log().contains(Kafka::PASSWORD) && !service.log().contains("without waiting")
         );
+    }
+}
+
+#[test]
+fn a_database_that_cannot_be_connected_to_is_reported_with_the_cause() {
+    // Bound but not listening, so that it refuses, and no other test takes its port.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let closed = format!("postgres://thrice@{}/thrice", socket.local_addr().unwrap());
+    let missing = format!("{}_missing", Database::default().url);
+    for (url, cause) in [(closed, "Connection refused"), (missing, "create it")] {
+        for command in ["stats", "migrate"] {
+            Thrice::default().with("DB", &url).run(&[command]).assert_refused(1, cause);
+        }
     }
 }

@@ -61,6 +61,11 @@ pub async fn run(command: Command, context: &Context) -> Result<Ending> {
 }
 
 impl Command {
+    /// It lives for milliseconds, and never begins a transaction inside another.
+    pub fn is_brief(&self) -> bool {
+        self.has_csv() || matches!(self, Self::Hook(_))
+    }
+
     fn has_csv(&self) -> bool {
         matches!(
             self,

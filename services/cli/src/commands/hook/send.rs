@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use thrice_events::{Reason, Rejection, Scope};
 use thrice_recorder::{Authority, Content, Message, Receipt, record};
-use thrice_store::{ledger, rejects::Origin};
+use thrice_store::{Open, ledger, rejects::Origin};
 
 use super::spool::{self, Spool};
 use crate::{context::Context, terminal::complain};
@@ -13,7 +13,7 @@ const TURNS_MAX: usize = 50;
 
 pub async fn scope(context: &Context) -> Result<Scope> {
     if context.settings.server.is_none() {
-        context.open_briefly().await?;
+        context.open(Open::OrCreate).await?;
     }
     context.agents_scope().await
 }
