@@ -14,10 +14,17 @@ static MISSING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+#[derive(PartialEq, Eq, Hash)]
+enum Trait<'a> {
+    Misses(&'a str),
+    /// What stands before one word, and after it.
+    Around(&'a str, &'a str),
+}
+
 /// Templates, indexed by what they may have in common with another.
 pub struct Kin<'a> {
     templates: Vec<&'a str>,
-    by_trait: HashMap<String, Vec<usize>>,
+    by_trait: HashMap<Trait<'a>, Vec<usize>>,
 }
 
 impl<'a> Kin<'a> {
@@ -45,13 +52,15 @@ impl<'a> Kin<'a> {
     }
 }
 
-fn traits(template: &str) -> impl Iterator<Item = String> {
+fn traits(template: &str) -> impl Iterator<Item = Trait<'_>> {
     let missing = MISSING
         .captures(template)
-        .and_then(|found| Some(format!("\0{}", found.iter().skip(1).flatten().next()?.as_str())));
-    let words: Vec<&str> = template.split(' ').collect();
-    let gaps = if words.len() > SHARED_WORDS_MIN { 0..words.len() } else { 0..0 };
-    missing.into_iter().chain(
-        gaps.map(move |gap| format!("{}\0{}", words[..gap].join(" "), words[gap + 1..].join(" "))),
-    )
+        .and_then(|found| Some(Trait::Misses(found.iter().skip(1).flatten().next()?.as_str())));
+    let is_long = template.split(' ').nth(SHARED_WORDS_MIN).is_some();
+    let gaps = template.split(' ').filter(move |_| is_long).scan(0, move |next, word| {
+        let (start, end) = (*next, *next + word.len());
+        *next = end + 1;
+        Some(Trait::Around(&template[..start], &template[end..]))
+    });
+    missing.into_iter().chain(gaps)
 }

@@ -70,6 +70,12 @@ fn related_patterns_miss_the_same_thing_or_differ_in_one_word() {
 }
 
 #[test]
+fn the_word_that_differs_may_stand_anywhere_and_be_of_any_length() {
+    let kin = Kin::among(["ü b c d", "a b çç d", "a b c ∂∂∂", "a b c d e", "x b c y", "b a c d"]);
+    assert_eq!(kin.of("a b c d"), [0, 1, 2]);
+}
+
+#[test]
 fn twins_share_their_word_pairs() {
     let overlap = |one, other| Bigrams::of(one).overlap(&Bigrams::of(other));
     assert_eq!(
