@@ -31,7 +31,9 @@ const SETTINGS: &[(&str, &str)] = &[
     ("fetch.max.bytes", "9437184"),
     ("max.partition.fetch.bytes", "524288"),
     ("fetch.queue.backoff.ms", "10"),
-    ("fetch.wait.max.ms", "200"),
+    // Otherwise the broker answers a fetch for every few messages that are published.
+    ("fetch.min.bytes", "65536"),
+    ("fetch.wait.max.ms", "25"),
 ];
 
 /// The offsets that a partition holds now.

@@ -22,8 +22,9 @@ const REST_RATIO: u32 = 3;
 const SMALL_BATCH: u64 = 10_000;
 const REST_MIN: Duration = Duration::from_millis(25);
 const REST_MAX: Duration = Duration::from_millis(500);
-/// With a topic to feed, a batch under this size is too cheap to keep its readers waiting for.
+/// With a topic to feed, a batch under this size is too cheap to keep its readers waiting long.
 const PROMPT_ENTRIES: u64 = 1_000;
+const PROMPT_REST_MAX: Duration = Duration::from_millis(60);
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 
 /// Each job is a task of its own, so that a topic that is away holds up only its own messages.
@@ -61,10 +62,10 @@ async fn project(store: &Store, news: &watch::Sender<()>, service: &Service) -> 
             }
         }
         service.working(JOB);
-        if projected < PROMPT_ENTRIES && news.receiver_count() > 0 {
-            service.pause(REST_MIN).await;
-        } else if projected < SMALL_BATCH {
-            service.pause((REST_RATIO * began.elapsed()).clamp(REST_MIN, REST_MAX)).await;
+        if projected < SMALL_BATCH {
+            let is_prompt = projected < PROMPT_ENTRIES && news.receiver_count() > 0;
+            let longest = if is_prompt { PROMPT_REST_MAX } else { REST_MAX };
+            service.pause((REST_RATIO * began.elapsed()).clamp(REST_MIN, longest)).await;
         }
     }
     Ok(())
