@@ -51,7 +51,10 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(30));
+        // A look may start a process or a connection, so a long wait takes fewer.
+        let pause =
+            (start.elapsed() / 5).clamp(Duration::from_millis(30), Duration::from_millis(500));
+        std::thread::sleep(pause);
     }
 }
 

@@ -127,6 +127,10 @@ CREATE TABLE live_triggers (
 CREATE INDEX live_triggers_by_position ON live_triggers (scope, position);
 CREATE INDEX live_triggers_by_work ON live_triggers (scope, work) WHERE work IS NOT NULL;
 
+-- A brief then reads a stem's lessons from the index alone.
+ALTER TABLE live_words DROP CONSTRAINT live_words_pkey,
+    ADD PRIMARY KEY (scope, stem, position) INCLUDE (weight, strength);
+
 -- Live traces, written by the gateways ------------------------------------------------------
 
 -- The spans of one trace that came in one request, until the trace ends.
@@ -454,6 +458,9 @@ GROUP BY 1, 2, 3, 4;
 DO $$ BEGIN
     ALTER TABLE bodies ALTER COLUMN event SET COMPRESSION lz4;
     ALTER TABLE ledger ALTER COLUMN findings SET COMPRESSION lz4;
+    ALTER TABLE tallies ALTER COLUMN tally SET COMPRESSION lz4;
+    ALTER TABLE items ALTER COLUMN item SET COMPRESSION lz4;
+    ALTER TABLE outbox ALTER COLUMN payload SET COMPRESSION lz4;
 EXCEPTION WHEN feature_not_supported THEN
     NULL;
 END $$;

@@ -25,7 +25,7 @@ impl<T: Copy> Table<T> {
 
     pub(crate) fn find<'t>(&self, text: &'t str) -> Option<(T, Captures<'t>)> {
         let (index, meaning) = self.row(text)?;
-        Some((meaning, self.captures(index, text)?))
+        Some((meaning, self.regex(index).captures(text)?))
     }
 
     /// The first row that matches, with its place.
@@ -34,13 +34,23 @@ impl<T: Copy> Table<T> {
         let index = sets.find_map(|(number, (set, rows))| {
             let sources = rows.iter().map(|(_, source)| crate::ascii_classes(source));
             let set = set.get_or_init(|| RegexSet::new(sources).expect("valid expressions"));
-            Some(number * SET_ROWS + set.matches(text).into_iter().next()?)
+            // Most sets match nothing, which is faster to learn than which rows do.
+            let matches = set.is_match(text).then(|| set.matches(text))?;
+            Some(number * SET_ROWS + matches.into_iter().next()?)
         })?;
         Some((index, self.rows[index].0))
     }
 
-    pub(crate) fn captures<'t>(&self, row: usize, text: &'t str) -> Option<Captures<'t>> {
-        self.compiled().rows[row].get_or_init(|| crate::regex(self.rows[row].1)).captures(text)
+    /// What the first two groups of a row capture of a text that it matches.
+    pub(crate) fn groups<'t>(&self, row: usize, text: &'t str) -> [Option<&'t str>; 2] {
+        let regex = self.regex(row);
+        // Capturing is slow, even with no group.
+        let captures = (regex.captures_len() > 1).then(|| regex.captures(text)).flatten();
+        [1, 2].map(|group| Some(captures.as_ref()?.get(group)?.as_str()))
+    }
+
+    fn regex(&self, row: usize) -> &Regex {
+        self.compiled().rows[row].get_or_init(|| crate::regex(self.rows[row].1))
     }
 
     fn compiled(&self) -> &Compiled {

@@ -10,8 +10,10 @@ use thrice_rules::{
 use crate::{
     Result, Tx,
     tx::given,
-    values::{Json, row},
+    values::{Json, Value, row},
 };
+
+const RATE: &str = "scope, pattern, state";
 
 /// Each with the entry that raised it, if one did. One whose id is known is dropped.
 pub async fn add(tx: &mut Tx, alerts: &[(Alert, Option<Position>)]) -> Result<()> {
@@ -67,13 +69,24 @@ pub async fn pattern_rates(
     Ok(rows.into_iter().map(|(scope, id, rate)| (scope, id, rate.0)).collect())
 }
 
+/// For patterns that have no rate yet.
+pub async fn add_pattern_rates(
+    tx: &mut Tx,
+    rates: &[(&Scope, ShortId, &PatternRate)],
+) -> Result<()> {
+    tx.append("pattern_rates", RATE, rates.iter().map(rate_row)).await
+}
+
 pub async fn save_pattern_rates(
     tx: &mut Tx,
     rates: &[(&Scope, ShortId, &PatternRate)],
 ) -> Result<()> {
-    let rows = rates.iter().map(|(scope, id, rate)| row![scope, id, Json(rate)]);
     let replace = "ON CONFLICT (scope, pattern) DO UPDATE SET state = excluded.state";
-    tx.insert("pattern_rates", given("scope, pattern, state", rows), replace).await
+    tx.insert("pattern_rates", given(RATE, rates.iter().map(rate_row)), replace).await
+}
+
+fn rate_row((scope, id, rate): &(&Scope, ShortId, &PatternRate)) -> Vec<Value> {
+    row![scope, id, Json(rate)]
 }
 
 /// The holdouts of those of these revisions that have no alert with the id given.

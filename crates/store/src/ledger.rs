@@ -319,7 +319,7 @@ pub async fn findings_at(
 /// The start of the entries in each `after + 1 ..= until`, in order. For a transaction that writes: there the planner is held to the key's index.
 pub async fn ranges(
     tx: &mut Tx,
-    ranges: &[(&Scope, Position, Position)],
+    ranges: &[(Scope, Position, Position)],
 ) -> Result<Vec<FindingsRow>> {
     let ranges = given(
         "scope, low, high",

@@ -21,6 +21,8 @@ pub(crate) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
 /// 256 MiB. Among many scopes each batch changes the same index pages, and a checkpoint copies each once.
 pub(crate) const LONG_LOG: &str =
     "PRAGMA wal_autocheckpoint = 65536; PRAGMA journal_size_limit = 335544320";
+/// How many rows a connection's thread reads before it waits for its caller.
+pub(crate) const ROWS_AHEAD: usize = 24;
 const USE_WAL: &str = "PRAGMA journal_mode = WAL";
 const APPLICATION_ID: i64 = 0x5448_5243;
 const LOCK_WAIT: Duration = Duration::from_secs(30);
@@ -66,6 +68,7 @@ pub(crate) async fn open(path: &Path, open: Open, is_single: bool) -> Result<Poo
         .create_if_missing(open != Open::Existing)
         .busy_timeout(LOCK_WAIT)
         .statement_cache_capacity(256)
+        .row_buffer_size(ROWS_AHEAD)
         // NORMAL could take back a write that was acknowledged.
         .synchronous(SqliteSynchronous::Full)
         // A statement's journal is never read back: an error ends the whole transaction.

@@ -1,16 +1,16 @@
 //! One transaction on either database, and the ways to hand it many rows at once.
 
 use futures_util::{
-    TryStreamExt,
+    StreamExt, TryStreamExt,
     future::{BoxFuture, join},
-    stream::BoxStream,
+    stream::{self, BoxStream},
 };
 use sqlx::{AssertSqlSafe, Sqlite, Transaction, query::Query, sqlite::SqliteArguments};
 
 use crate::{
     Result,
     error::Classify,
-    postgres,
+    postgres, sqlite,
     values::{Columns, FromRow, Row, Value},
 };
 
@@ -141,7 +141,7 @@ impl Tx {
         let Self::Sqlite(transaction) = self else { unreachable!("PostgreSQL is given arrays") };
         let mut next = next_query(&mut rows, statement);
         while let Some(query) = next {
-            let found = read(Box::pin(query.fetch(&mut **transaction).map_ok(Row::Sqlite)), on_row);
+            let found = read(sqlite_rows(query, transaction), on_row);
             let (is_whole, made) = join(found, async { next_query(&mut rows, statement) }).await;
             next = if is_whole? { made } else { None };
         }
@@ -216,10 +216,7 @@ impl Tx {
         on_row: OnRow<'a>,
     ) -> BoxFuture<'a, Result<bool>> {
         let stream: RowStream<'_> = match self {
-            Self::Sqlite(transaction) => {
-                let query = sqlite_query(sql, parameters);
-                Box::pin(query.fetch(&mut **transaction).map_ok(Row::Sqlite))
-            }
+            Self::Sqlite(transaction) => sqlite_rows(sqlite_query(sql, parameters), transaction),
             Self::Postgres(transaction) => {
                 let query =
                     parameters.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, bound| {
@@ -247,6 +244,15 @@ fn sqlite_query(sql: String, parameters: Vec<Bound>) -> SqliteQuery {
         Bound::One(value) => bind!(query, value),
         _ => unreachable!("only PostgreSQL is given arrays"),
     })
+}
+
+/// Takes rows in bursts. One by one, each would wake SQLite's thread to make room for one more.
+fn sqlite_rows<'a>(
+    query: SqliteQuery,
+    transaction: &'a mut Transaction<'static, Sqlite>,
+) -> RowStream<'a> {
+    let rows = query.fetch(&mut **transaction).map_ok(Row::Sqlite);
+    Box::pin(rows.ready_chunks(sqlite::ROWS_AHEAD).flat_map(stream::iter))
 }
 
 /// Returns whether it read to the end.

@@ -5,7 +5,7 @@ use std::{env::consts, fs, path::Path, process::Command};
 use anyhow::{Context, Result, ensure};
 use xtask::{programs, project_root, run};
 
-use crate::{build_tool, built};
+use crate::{build_tool, built, licences};
 
 const COMPLETIONS: [(&str, &str); 4] = [
     ("bash", "thrice.bash"),
@@ -13,7 +13,8 @@ const COMPLETIONS: [(&str, &str); 4] = [
     ("fish", "thrice.fish"),
     ("powershell", "thrice.ps1"),
 ];
-const DOCUMENTS: [&str; 5] = ["README.md", "LICENSE", "docs", "examples", "schemas"];
+const DOCUMENTS: [&str; 6] =
+    ["README.md", "LICENSE", licences::FILE, "docs", "examples", "schemas"];
 
 pub(crate) fn build() -> Result<()> {
     ensure!(
@@ -25,6 +26,7 @@ pub(crate) fn build() -> Result<()> {
     if dist.exists() {
         fs::remove_dir_all(&dist)?;
     }
+    licences::write()?;
     // The only compilation. Its settings are in pyproject.toml.
     let mut maturin = build_tool(tools.join("maturin"), &["build", "--release", "--out"]);
     ensure!(maturin.arg(&dist).status()?.success(), "the build failed");

@@ -1,6 +1,7 @@
 //! `cargo xtask`: chores for working on Thrice.
 
 mod dist;
+mod licences;
 
 use std::{
     env,

@@ -60,7 +60,7 @@ impl Observations {
 
     fn replay(
         &self,
-        ScopeRates { counter, rates }: &mut ScopeRates,
+        ScopeRates { counter, rates, .. }: &mut ScopeRates,
     ) -> Vec<(Position, ShortId, Jump)> {
         let mut jumps = Vec::new();
         for observed in &self.entries {
@@ -83,6 +83,8 @@ impl Observations {
 struct ScopeRates {
     counter: RunCounter,
     rates: BTreeMap<ShortId, PatternRate>,
+    /// The patterns that had a rate before the batch.
+    stored: BTreeSet<ShortId>,
 }
 
 /// The batch's totals and tallies must be saved, and its cursors' `announced` not yet moved.
@@ -102,13 +104,17 @@ pub(crate) async fn raise(tx: &mut Tx, batches: &Batches) -> Result<()> {
             }
         }
     }
-    let (mut counters, mut rates) = (Vec::new(), Vec::new());
+    let (mut counters, mut new, mut changed) = (Vec::new(), Vec::new(), Vec::new());
     for (scope, state) in &states {
         counters.push((scope, &state.counter));
-        rates.extend(state.rates.iter().map(|(pattern, rate)| (scope, *pattern, rate)));
+        for (pattern, rate) in &state.rates {
+            let rates = if state.stored.contains(pattern) { &mut changed } else { &mut new };
+            rates.push((scope, *pattern, rate));
+        }
     }
     alerts::save_run_counters(tx, &counters).await?;
-    alerts::save_pattern_rates(tx, &rates).await?;
+    alerts::add_pattern_rates(tx, &new).await?;
+    alerts::save_pattern_rates(tx, &changed).await?;
     alerts::add(tx, &raised).await
 }
 
@@ -126,7 +132,9 @@ async fn load_rates(tx: &mut Tx, batches: &Batches) -> Result<BTreeMap<Scope, Sc
         states.entry(scope).or_default().counter = counter;
     }
     for (scope, pattern, rate) in alerts::pattern_rates(tx, &patterns).await? {
-        states.entry(scope).or_default().rates.insert(pattern, rate);
+        let state = states.entry(scope).or_default();
+        state.rates.insert(pattern, rate);
+        state.stored.insert(pattern);
     }
     Ok(states)
 }

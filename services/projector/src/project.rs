@@ -6,12 +6,14 @@ use std::{
     time::Instant,
 };
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join};
 use thrice_events::{Position, Scope};
 use thrice_rules::review::Item;
 use thrice_runtime::telemetry::{Stage, metrics};
 use thrice_store::{
-    Result, Tx, grouping, item_history, items, ledger, outbox,
+    Result, Tx, grouping, item_history, items,
+    ledger::{self, FindingsRow},
+    outbox,
     per_scope::of,
     progress::{self, Progress},
     runs, strikes, totals,
@@ -22,12 +24,14 @@ use crate::{alerts, look_up::look_up, scope_batch::ScopeBatch};
 /// A batch is read in this many slices, so that only its sums need stay in memory.
 const SLICES: u64 = 16;
 /// It ends early once those come to this many rows.
-const ROWS_MAX: usize = 160_000;
+const ROWS_MAX: usize = 140_000;
 /// Entries with this many rows each gain little from a large batch, which holds SQLite's one lock.
 const LARGE_ENTRY_ROWS: usize = 200;
 const LARGE_ENTRIES_ROWS_MAX: usize = 30_000;
 /// A slice asks for no more entries than come to this, if they are as large as the last slice's.
 const SLICE_BYTES: usize = 2 << 20;
+/// A slice of this many entries is applied on another thread, while the next is read.
+const OVERLAP_ENTRIES_MIN: usize = 1_000;
 
 pub(crate) type Batches = BTreeMap<Scope, ScopeBatch>;
 
@@ -66,21 +70,43 @@ async fn project_slices(
         batches.values().map(ScopeBatch::behind).sum::<i64>().min(batch_entries.max(1)) as usize;
     let slice_entries = batch_entries.unsigned_abs().div_ceil(SLICES) as i64;
     let (mut stage, mut size) = (Stage::internal("project", planned), 0);
-    while size < planned && !is_full(&batches, size) {
-        let room = slice_entries.min((SLICE_BYTES / entry_bytes.load(Relaxed).max(1)) as i64);
-        let (entries, bytes) = read_slice(tx, &mut batches, room).await?;
-        entry_bytes.store(bytes / entries, Relaxed);
-        size += entries;
-        while batches.values().any(ScopeBatch::has_unplanned) {
+    let next_slice = |batches: &Batches| {
+        let fitting = SLICE_BYTES / entry_bytes.load(Relaxed).max(1);
+        next_ranges(batches, slice_entries.min(fitting as i64))
+    };
+    let mut read_ahead = None;
+    while read_ahead.is_some() || (size < planned && !is_full(&batches, size)) {
+        let entries = match read_ahead.take() {
+            Some(entries) => entries,
+            None => ledger::ranges(tx, &next_slice(&batches)).await?,
+        };
+        let (count, bytes) =
+            (entries.len(), entries.iter().map(FindingsRow::weight).sum::<usize>());
+        take_slice(&mut batches, entries)?;
+        entry_bytes.store(bytes / count, Relaxed);
+        size += count;
+        while has_unplanned(&batches) {
             for batch in batches.values_mut() {
                 batch.plan(tx).await?;
             }
             look_up(tx, &mut batches).await?;
-            batches.values_mut().for_each(|batch| batch.apply_planned(&mut stage));
+            let wants_more = size < planned && !is_full(&batches, size);
+            if count < OVERLAP_ENTRIES_MIN || !wants_more || has_unplanned(&batches) {
+                apply(&mut batches, &mut stage);
+                continue;
+            }
+            let ranges = next_slice(&batches);
+            let applied = tokio::task::spawn_blocking(move || {
+                apply(&mut batches, &mut stage);
+                (batches, stage)
+            });
+            read_ahead = Some(ledger::ranges(tx, &ranges).await?);
+            (batches, stage) = applied.await.expect("applying entries does not panic");
         }
     }
     save(tx, &mut batches).await?;
-    transaction.commit().await?;
+    // Freeing a large batch takes about as long as the commit.
+    join(transaction.commit(), async { drop(batches) }).await.0?;
     metrics::batch("project", size, began);
     stage.done();
     Ok(size as u64)
@@ -91,8 +117,16 @@ fn is_full(batches: &Batches, entries: usize) -> bool {
     rows >= (LARGE_ENTRY_ROWS * entries).clamp(LARGE_ENTRIES_ROWS_MAX, ROWS_MAX)
 }
 
-/// Some scope must be behind. Returns how many entries it read, and the weight of their findings.
-async fn read_slice(tx: &mut Tx, batches: &mut Batches, mut room: i64) -> Result<(usize, usize)> {
+fn has_unplanned(batches: &Batches) -> bool {
+    batches.values().any(ScopeBatch::has_unplanned)
+}
+
+fn apply(batches: &mut Batches, stage: &mut Stage) {
+    batches.values_mut().for_each(|batch| batch.apply_planned(stage));
+}
+
+/// Shares `room` entries out among the scopes that are behind.
+fn next_ranges(batches: &Batches, mut room: i64) -> Vec<(Scope, Position, Position)> {
     let mut behind: Vec<&ScopeBatch> =
         batches.values().filter(|batch| batch.behind() > 0).collect();
     // What a quiet scope leaves of its share goes to the busier ones.
@@ -101,17 +135,20 @@ async fn read_slice(tx: &mut Tx, batches: &mut Batches, mut room: i64) -> Result
     for (index, batch) in behind.iter().enumerate() {
         let Progress { scope, position, .. } = &batch.cursor;
         let share = (room / (behind.len() - index) as i64).clamp(1, batch.behind());
-        ranges.push((scope, *position, Position(position.0 + share)));
+        ranges.push((scope.clone(), *position, Position(position.0 + share)));
         room -= share;
     }
-    let entries = ledger::ranges(tx, &ranges).await?;
-    let count = entries.len();
-    let bytes: usize = entries.iter().map(ledger::FindingsRow::weight).sum();
-    if count == 0 {
-        return Err(behind[0].gap());
+    ranges
+}
+
+/// Some scope must be behind, so an empty slice is a gap in the ledger.
+fn take_slice(batches: &mut Batches, entries: Vec<FindingsRow>) -> Result<()> {
+    if entries.is_empty()
+        && let Some(batch) = batches.values().find(|batch| batch.behind() > 0)
+    {
+        return Err(batch.gap());
     }
-    entries.into_iter().try_for_each(|entry| of(batches, &entry.scope).take(entry))?;
-    Ok((count, bytes))
+    entries.into_iter().try_for_each(|entry| of(batches, &entry.scope).take(entry))
 }
 
 async fn save(tx: &mut Tx, batches: &mut Batches) -> Result<()> {

@@ -20,8 +20,15 @@ pub(super) struct Converter {
 pub(super) enum Converted {
     /// Another tool's, which waits for its place in time.
     Run(Run),
-    /// One of Thrice's own events, or a reject.
-    Message(Box<Cleaned>),
+    Message(Box<Uncleaned>),
+}
+
+/// One of Thrice's own events, or a reject.
+pub(super) struct Uncleaned {
+    origin: Origin,
+    event: Result<Event, RejectedMessage>,
+    provenance: Option<Provenance>,
+    received: Option<Time>,
 }
 
 pub(super) type Run = (SerializedEvent, RunTag);
@@ -79,8 +86,8 @@ impl Converter {
                         take(Converted::Run((SerializedEvent::new(&event)?, (origin, snapshot))))
                     }
                     event => {
-                        let cleaned = self.clean(origin, event, provenance, received);
-                        take(Converted::Message(Box::new(cleaned)))
+                        let message = Uncleaned { origin, event, provenance, received };
+                        take(Converted::Message(Box::new(message)))
                     }
                 }
             },
@@ -102,8 +109,8 @@ impl Converter {
     }
 
     pub(super) fn clean_run(&self, (event, (origin, snapshot)): Run) -> io::Result<Cleaned> {
-        let event = event.into_event()?;
-        Ok(self.clean(origin, Ok(event), Some(Provenance::Snapshot(snapshot)), None))
+        let (event, provenance) = (Ok(event.into_event()?), Some(Provenance::Snapshot(snapshot)));
+        Ok(self.clean(Uncleaned { origin, event, provenance, received: None }))
     }
 
     fn complete(&self, mut event: Event, counts: &mut Counts) -> Event {
@@ -117,12 +124,9 @@ impl Converter {
         event
     }
 
-    fn clean(
+    pub(super) fn clean(
         &self,
-        origin: Origin,
-        event: Result<Event, RejectedMessage>,
-        provenance: Option<Provenance>,
-        received: Option<Time>,
+        Uncleaned { origin, event, provenance, received }: Uncleaned,
     ) -> Cleaned {
         let grade = event.as_ref().ok().and_then(|event| self.fill.grade(event));
         let content = Content::of_sent(event, provenance.as_ref());

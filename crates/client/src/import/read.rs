@@ -13,8 +13,8 @@ use tokio::sync::mpsc;
 
 use super::{
     Unjudged,
-    convert::{Cleaned, Converted, Converter, Counts, Run, RunTag},
-    parallel::map_in_order,
+    convert::{Cleaned, Converted, Converter, Counts, Run, RunTag, Uncleaned},
+    parallel::{Push, map_in_order, map_pushed},
 };
 
 /// Of the files that are read ahead of their turn. A larger one is read alone, in its turn.
@@ -23,6 +23,8 @@ const FILES_AHEAD_BYTES_MAX: usize = 24 << 20;
 const FILE_EXTRA_BYTES: usize = 1 << 20;
 /// Of the runs that are cleaned ahead of their turn.
 const RUNS_AHEAD_BYTES_MAX: usize = 8 << 20;
+/// Of Thrice's own events that are cleaned ahead of their turn. A smaller file is not worth the threads.
+const EVENTS_AHEAD_BYTES_MAX: usize = 2 << 20;
 /// A run counts as this much more than its JSON.
 const RUN_EXTRA_BYTES: usize = 2 << 10;
 
@@ -161,7 +163,7 @@ impl Reader {
         Ok(ahead.contents)
     }
 
-    /// Holds one event at a time, however long the file is.
+    /// Holds only a few events at a time, however long the file is.
     fn read(
         &mut self,
         converter: &Converter,
@@ -169,14 +171,26 @@ impl Reader {
         scope: &Scope,
         timeline: &mut Timeline<RunTag>,
     ) -> io::Result<Contents> {
-        let (mut input, mut counts) = (self.bar.wrap_read(source.open()?), Counts::default());
-        let contents =
+        let (bar, mut counts) = (self.bar.clone(), Counts::default());
+        let (mut input, mut position) = (bar.wrap_read(source.open()?), bar.position());
+        let mut feed = |push: Push<'_, Uncleaned>| {
             converter.convert(source, scope, &mut input, &mut counts, &mut |converted| {
+                let before = std::mem::replace(&mut position, bar.position());
                 match converted {
                     Converted::Run((event, tag)) => timeline.push_serialized(event, tag),
-                    Converted::Message(cleaned) => self.send(*cleaned),
+                    Converted::Message(message) => {
+                        push((position - before) as usize + RUN_EXTRA_BYTES, *message)
+                    }
                 }
-            });
+            })
+        };
+        let clean = |message: Uncleaned| converter.clean(message);
+        // A pipe's events must not wait for later ones, and packed bytes say little of memory.
+        let contents = if source.bytes > EVENTS_AHEAD_BYTES_MAX as u64 && source.is_plain_file() {
+            map_pushed(feed, EVENTS_AHEAD_BYTES_MAX, clean, |cleaned| self.send(cleaned))
+        } else {
+            feed(&mut |_, message| self.send(clean(message)))
+        };
         self.count_events(counts);
         contents
     }

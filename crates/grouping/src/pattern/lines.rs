@@ -236,10 +236,10 @@ const VERDICTS: &str = concat!(
 );
 
 const HINTS: &str = concat!(
-    r"^(.*\b(?i:errors?|fail(?:s|ed|ure)?|fatal|cannot|can't|could not|couldn't|unable to|denied|refused|rejected",
+    r"\b(?i:errors?|fail(?:s|ed|ure)?|fatal|cannot|can't|could not|couldn't|unable to|denied|refused|rejected",
     r"|forbidden|unauthorized|not found|no such|no module named|does not exist|timed out|deadline exceeded|invalid",
     r"|already (?:in use|exists)|too many|out of memory|no space left|segmentation fault|killed|aborted|unavailable|refus(?:es|ing)|blocked|not (?:allowed|supported|permitted)",
-    r"|(?-i:[A-Z]\w+(?:Error|Exception)))\b.*)",
+    r"|(?-i:[A-Z]\w+(?:Error|Exception)))\b",
 );
 
 /// A line's shape, with the two parts of it that the shape captures.
@@ -248,6 +248,5 @@ pub(super) fn read(line: &str) -> Option<(Shape, [Option<&str>; 2])> {
     if matches!(shape, Shape::Noise | Shape::ChainLink | Shape::TestPassed) {
         return Some((shape, [None, None]));
     }
-    let captures = SHAPES.captures(row, line)?;
-    Some((shape, [1, 2].map(|group| captures.get(group).map(|part| part.as_str()))))
+    Some((shape, SHAPES.groups(row, line)))
 }

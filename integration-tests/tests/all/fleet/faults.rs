@@ -19,6 +19,7 @@ use crate::traces::{shuffled_and_doubled, varied, waiting};
 
 /// Gateways end traces by the clock, so this scope's order differs from run to run.
 const TRACED: &str = "traced";
+const RECORDERS_MAX: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -60,14 +61,19 @@ fn faults_change_no_result() {
     println!("FAULTS=\"{plan}\"");
     let mut rng = Rng::with_seed(seed as u64);
     let events = corrected_stream(seed as u64, events, 8);
-    let mut schedule: Vec<Fault> = KINDS.into_iter().cycle().take(faults).collect();
+    // A broker's start costs more than all the other kinds together, so only each third round has one.
+    let cheap = KINDS.into_iter().filter(|fault| !matches!(fault, RestartBroker));
+    let rounds = KINDS.into_iter().chain(cheap.clone()).chain(cheap);
+    let mut schedule: Vec<Fault> = rounds.cycle().take(faults).collect();
     rng.shuffle(&mut schedule);
 
     // Its own, because it restarts them.
     let mut servers = Servers::start().unwrap();
     let fleet = Fleet::on(&servers.kafka.address(), &servers.postgres.url(), 6);
     let proxy = CommitLoser::before(&fleet.database.url);
-    let behind_proxy = fleet.with("DB", &proxy.url);
+    // Idle readers then ask the broker less often.
+    let options = format!("{}\nfetch.wait.max.ms=150", fleet.setting("KAFKA_OPTION").unwrap());
+    let behind_proxy = fleet.with("DB", &proxy.url).with("KAFKA_OPTION", &options);
     let start = |service| behind_proxy.spawn(&[service]);
     let (mut recorders, mut projectors) =
         (vec![start("recorder"), start("recorder")], vec![start("projector"), start("projector")]);
@@ -103,7 +109,13 @@ fn faults_change_no_result() {
             FreezeRecorder => frozen = Some(&recorders[recorder]),
             FreezeProjector => frozen = Some(&projectors[projector]),
             KillGateway => gateway = start_gateway(),
-            Join => recorders.push(start("recorder")),
+            Join => {
+                recorders.push(start("recorder"));
+                // Or chance would let a long run gather dozens.
+                if recorders.len() > RECORDERS_MAX {
+                    recorders.remove(recorder);
+                }
+            }
             Leave => {
                 let mut leaving = recorders.remove(recorder);
                 wait_until("a recorder's start", || leaving.log().contains("reading"));

@@ -14,7 +14,7 @@ use thrice_app::{
     reopen::ReopenItem,
 };
 use thrice_events::Action;
-use thrice_rules::review::ItemKind;
+use thrice_rules::review::{ItemKind, ItemState};
 
 use super::{item, lesson_flags::LessonFlags, lessons, ownership, tail};
 use crate::{
@@ -260,5 +260,6 @@ fn list(rows: &[InboxRow], query: &ListInbox, context: &Context) -> Result<()> {
     if !query.filter.is_empty() {
         outln!("Runs and priority are of all time. Waste is of the runs that the filter keeps.");
     }
-    context.hint(&format!("inbox show {:.8}", first.item.id))
+    let next = rows.iter().find(|row| row.item.state == ItemState::Pending).unwrap_or(first);
+    context.hint(&format!("inbox show {:.8}", next.item.id))
 }
