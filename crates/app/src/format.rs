@@ -1,6 +1,6 @@
 //! Figures, items and lessons as people read them, the same in the terminal and on the pages.
 
-use thrice_events::{Lesson, Subject, Trigger, Usage, Usd, Verify};
+use thrice_events::{Lesson, Subject, Surface, Trigger, Usage, Usd, Verify};
 use thrice_rules::holdout::{Comparison, Difference};
 use thrice_rules::{
     Waste,
@@ -154,6 +154,8 @@ pub fn backtest(found: &Backtest) -> String {
         *found;
     let mut text = if hit == 0 {
         format!("No run hit it; given to {} of the {}.", number(needless), count(others, "run"))
+    } else if others == 0 {
+        format!("In time for {} of the {} that hit it.", number(in_time), count(hit, "run"))
     } else {
         format!(
             "In time for {} of the {} that hit it; also given to {} of the {} that did not.",
@@ -195,6 +197,13 @@ pub fn before_and_after(BeforeAndAfter { before, after }: &BeforeAndAfter) -> St
     )
 }
 
+pub const SURFACES: [(Surface, &str); 4] = [
+    (Surface::ExperienceContent, "this advice"),
+    (Surface::WorkingState, "the agent's working state"),
+    (Surface::RecallPolicy, "how lessons are chosen"),
+    (Surface::AcceptanceCheck, "the acceptance check"),
+];
+
 /// All of a lesson but its name and its advice.
 pub fn describe(lesson: &Lesson) -> Vec<(&'static str, String)> {
     let text = |text: &Option<String>| text.clone().unwrap_or_default();
@@ -219,7 +228,9 @@ pub fn describe(lesson: &Lesson) -> Vec<(&'static str, String)> {
     facts.extend(
         lesson.examples.iter().map(|example| ("Fits", Pattern::of_example(example).template)),
     );
-    facts.extend([("Proof", proof), ("Surface", lesson.surface.to_string())]);
+    facts.push(("Proof", proof));
+    let surface = SURFACES.iter().find(|(surface, _)| *surface == lesson.surface);
+    facts.extend(surface.map(|(_, words)| ("If it fails", format!("repair {words}"))));
     facts
 }
 

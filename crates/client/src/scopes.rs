@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use thrice_app::ScopeRow;
 use thrice_events::Scope;
 
-use crate::{Client, UsageError};
+use crate::{Client, Target, UsageError};
 
 const SCOPES_NAMED_MAX: usize = 10;
 
@@ -32,7 +32,9 @@ impl Client {
             used.clone().take(SCOPES_NAMED_MAX).map(Scope::as_str).collect::<Vec<_>>().join(", ");
         match (&self.target.scope, used.next(), used.next()) {
             (Some(scope), Some(_), _) if known.iter().all(|row| row.scope != *scope) => {
-                bail!("there is no scope {scope}; give --scope one of: {names}")
+                let Target { server, db, .. } = &self.target;
+                let place = if server.is_none() { format!(" in {db}") } else { String::new() };
+                bail!("there is no scope {scope}{place}; give --scope one of: {names}")
             }
             (Some(scope), ..) | (None, Some(scope), None) => Ok(scope.clone()),
             (None, None, _) => Ok(known.first().map(|row| row.scope.clone()).unwrap_or_default()),
@@ -41,6 +43,10 @@ impl Client {
             ))
             .into()),
         }
+    }
+
+    pub async fn has_scope(&self, scope: &Scope) -> Result<bool> {
+        Ok(self.target.has_data() && self.scopes().await?.iter().any(|row| row.scope == *scope))
     }
 
     /// For an agent, whose token cannot list scopes and whose first task comes before its scope exists.

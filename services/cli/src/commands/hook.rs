@@ -112,7 +112,17 @@ async fn add_to_settings(Install { places, arguments }: Install, context: &Conte
             "note",
             "no database URL is written to settings; start the agent with THRICE_DB set",
         ),
-        _ => {}
+        (_, Location::File(path)) => {
+            let scope = context.client.agent_scope().await?;
+            // Nothing else would show a typo: the hook would just begin a new scope.
+            if !context.client.has_scope(&scope).await? {
+                let (path, fix) = (path.display(), "install again with their --db and --scope");
+                let note = format!(
+                    "scope {scope} is new to {path}, so it has no lessons yet; if you have some elsewhere, {fix}"
+                );
+                eprint_labelled("note", &note);
+            }
+        }
     }
     let first = &installed[0];
     let all = json!({ "settings": first.settings, "command": first.command, "hosts": installed });

@@ -220,10 +220,13 @@ fn list(rows: &[InboxRow], query: &ListInbox, context: &Context) -> Result<()> {
             || query.search.is_some();
         outln!(
             "{}",
-            if is_narrowed {
-                "No item matches the filters."
-            } else {
-                "No such items. A failure reaches the inbox when a third run hits it."
+            match query.state {
+                _ if is_narrowed => "No item matches the filters.",
+                States::Pending =>
+                    "Nothing is pending. A failure reaches the inbox when a third run hits it, and --state all shows the decided items.",
+                States::All =>
+                    "There are no items. A failure reaches the inbox when a third run hits it.",
+                _ => "No item is in that state.",
             }
         );
         return context.hint("patterns");

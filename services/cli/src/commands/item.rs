@@ -78,7 +78,7 @@ pub(crate) fn show(detail: &ItemDetail, context: &Context) -> Result<()> {
         block(RUNS_ERASED)?;
     } else {
         table(
-            &["Outcome*", "Where", "Day", "Recovered", "What ran*"],
+            &["Run*", "Where", "Day", "Recovered", "What ran*"],
             detail.runs.iter().map(run_cells),
         )?;
     }
@@ -169,11 +169,12 @@ fn show_draft(draft: &Lesson, preview: &Preview) -> Result<()> {
             .map(|runs| ("Matches", format!("{} by its cue", count(runs, "recent run")))),
     );
     lines.push(("Backtest", format::backtest(&preview.backtest)));
-    lines.extend(
-        preview
-            .suggests_intercept
-            .then(|| ("Suggestion", format!("{} Add --intercept.", format::SUGGEST_INTERCEPT))),
-    );
+    lines.extend(preview.suggests_intercept.then(|| {
+        (
+            "Suggestion",
+            format!("{} For that, approve it with --intercept.", format::SUGGEST_INTERCEPT),
+        )
+    }));
     lines.extend(preview.warnings().into_iter().map(|warning| ("Warning", warning)));
     fields(lines)
 }

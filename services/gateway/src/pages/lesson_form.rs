@@ -4,11 +4,11 @@ use maud::{Markup, html};
 use thrice_app::{
     Error, Result,
     commands::{CommandResult, Publish},
-    format::count,
+    format::{SURFACES, count},
     lesson_checks::cleaned,
     patterns::PatternRow,
 };
-use thrice_events::{Digest, Lesson, ShortId, Surface, Trigger, Verify};
+use thrice_events::{Digest, Lesson, ShortId, Trigger, Verify};
 use thrice_rules::pattern::Pattern;
 
 use super::{
@@ -27,13 +27,6 @@ const FIELDS: [(&str, &str); 8] = [
     ("`lesson.verify.command`", "the proof"),
     ("`examples`", "examples ticked"),
     ("set `always`", "tick \"Give it to every task\""),
-];
-
-const SURFACES: [(Surface, &str); 4] = [
-    (Surface::ExperienceContent, "this advice"),
-    (Surface::WorkingState, "the agent's working state"),
-    (Surface::RecallPolicy, "how lessons are chosen"),
-    (Surface::AcceptanceCheck, "the acceptance check"),
 ];
 
 pub(super) struct Draft {
@@ -244,10 +237,6 @@ impl Draft {
             }
         }
     }
-}
-
-pub(super) fn surface_in_words(surface: Surface) -> &'static str {
-    SURFACES.iter().find(|(known, _)| *known == surface).map_or("", |(_, words)| *words)
 }
 
 /// Why a form was not carried out, in the form's own words.

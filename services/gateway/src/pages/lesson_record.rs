@@ -6,14 +6,10 @@ use thrice_app::{
     format::{comparison, count, describe, number},
     lessons::Revision,
 };
-use thrice_events::Lesson;
 use thrice_rules::{holdout::Effect, totals::RevisionTotals};
 
+use super::parts::{badge, tile, when};
 use super::request::ScopeView;
-use super::{
-    lesson_form::surface_in_words,
-    parts::{badge, tile, when},
-};
 
 /// Each run that was shown a lesson avoided the failure, hit it again, or gave no sign of either.
 pub(super) fn recurred_when_shown(record: &RevisionTotals) -> i64 {
@@ -25,16 +21,6 @@ pub(super) fn hit_when_not_shown(record: &RevisionTotals) -> i64 {
     record.missed + record.withheld + record.recurred - recurred_when_shown(record)
 }
 
-fn facts(lesson: &Lesson) -> Vec<(&'static str, String)> {
-    let in_words = |fact: (&'static str, String)| match fact {
-        ("Surface", _) => {
-            ("If it keeps failing, repair", surface_in_words(lesson.surface).to_owned())
-        }
-        other => other,
-    };
-    describe(lesson).into_iter().map(in_words).collect()
-}
-
 pub(super) fn card(
     view: &ScopeView,
     revision: &Revision,
@@ -43,7 +29,7 @@ pub(super) fn card(
 ) -> Markup {
     let Revision { lesson, published_at, reviewer, content, .. } = revision;
     let was_retired = before.is_some_and(|before| before.content.retired);
-    let (now, was) = (facts(content), before.map(|before| facts(&before.content)));
+    let (now, was) = (describe(content), before.map(|before| describe(&before.content)));
     let mut labels: Vec<&str> = Vec::new();
     for (label, _) in now.iter().chain(was.iter().flatten()).filter(|(_, text)| !text.is_empty()) {
         labels.extend((!labels.contains(label)).then_some(*label));

@@ -1,7 +1,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use thrice_integration_tests::Thrice;
+use thrice_integration_tests::{Thrice, in_project};
 
 use super::project;
 
@@ -51,6 +51,22 @@ fn installing_keeps_what_is_there_and_replaces_only_itself() {
         .run(&["hook", "install", "--settings", "settings.json"])
         .assert_refused(1, "left as it is");
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "{\"hooks\": [");
+}
+
+#[test]
+fn installing_says_if_the_scope_or_the_file_is_new() {
+    let thrice = Thrice::default();
+    let notes = |scope| thrice.run(&["hook", "install", "--settings", "a.json", "--scope", scope]);
+    assert!(notes("shop").errors.contains("scope shop is new to"));
+    assert!(!thrice.path("thrice.db").exists());
+    thrice.text(&[
+        "import",
+        in_project("examples/runs.jsonl").to_str().unwrap(),
+        "--scope",
+        "shop",
+    ]);
+    assert_eq!(notes("shop").errors, "");
+    assert!(notes("shpo").errors.contains("scope shpo is new to"));
 }
 
 #[test]

@@ -125,7 +125,7 @@ pub(crate) fn show(summary: &Summary, top: &[InboxRow], context: &Context) -> Re
             }
             let names: Vec<&str> = scopes.iter().take(SCOPES_SHOWN).map(Scope::as_str).collect();
             outln!(
-                "They went to {}: {}.",
+                "The events went to {}: {}.",
                 count(scopes.len() as i64, "scope"),
                 one_line(&names.join(", "))
             );
