@@ -293,6 +293,14 @@ impl Running {
         self.child.try_wait().unwrap().is_some()
     }
 
+    /// Names the signal, if one has ended it.
+    #[track_caller]
+    pub fn assert_running(&mut self) {
+        if let Some(status) = self.child.try_wait().unwrap() {
+            panic!("it has ended with {status}:\n{}", self.log());
+        }
+    }
+
     /// Its exit status, or -1 if a signal ended it.
     #[track_caller]
     pub fn wait(&mut self) -> i32 {

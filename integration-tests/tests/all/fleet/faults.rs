@@ -102,6 +102,8 @@ fn faults_change_no_result() {
         // So that the fault falls at some moment of the work.
         std::thread::sleep(Duration::from_millis(rng.u64(..150)));
         let (recorder, projector) = (rng.usize(..recorders.len()), rng.usize(..projectors.len()));
+        // Or a later fault could kill one that has crashed, and so hide that.
+        recorders.iter_mut().chain(&mut projectors).for_each(Running::assert_running);
         let mut frozen: Option<&Running> = None;
         match fault {
             KillRecorder => recorders[recorder] = start("recorder"),
@@ -139,9 +141,7 @@ fn faults_change_no_result() {
     wait_until("the traces to end", || waiting(&fleet) == 0);
     fleet.settle_topics();
 
-    for process in recorders.iter_mut().chain(&mut projectors) {
-        assert!(!process.has_ended(), "{}", process.log());
-    }
+    recorders.iter_mut().chain(&mut projectors).for_each(Running::assert_running);
     let undisturbed = Thrice::default();
     undisturbed.import(&events);
     let traced = Thrice::default().with("SCOPE", TRACED);
