@@ -64,7 +64,7 @@ fn everything_works_behind_pgbouncer_and_leaves_nothing_in_its_sessions() {
     assert_eq!(approved["item"]["state"], "approved");
     wait_until("the inbox topic", || !fleet.messages("review.inbox").is_empty());
     for mut service in services {
-        assert!(!service.has_ended(), "{}", service.log());
+        service.assert_running();
     }
 }
 
